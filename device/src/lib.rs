@@ -1,0 +1,1 @@
+//! One interface to a GPU or the emulator.
