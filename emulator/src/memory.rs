@@ -1,0 +1,179 @@
+//! Global memory. A device address is the host address of the same bytes.
+
+use std::alloc::{self, Layout};
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::ptr;
+use std::sync::Arc;
+
+use parking_lot::{Mutex, RwLock};
+
+use crate::error::MemoryError;
+
+const ALIGNMENT: usize = 256;
+
+/// The memory of one device. Clones share it.
+#[derive(Clone)]
+pub struct Memory(Arc<RwLock<Table>>);
+
+struct Table {
+    allocations: BTreeMap<u64, Arc<Allocation>>,
+    capacity: usize,
+    used: usize,
+}
+
+/// A launch holds each allocation that it touches, so one that is freed meanwhile outlives the launch.
+pub(crate) struct Allocation {
+    pub start: u64,
+    pub bytes: usize,
+    /// What to give back to the allocator. Registered memory has none.
+    owned: Option<(usize, Layout)>,
+    /// The offsets that nothing has written: sorted and disjoint.
+    pub unwritten: Mutex<Vec<Range<usize>>>,
+}
+
+impl Allocation {
+    fn end(&self) -> u64 {
+        self.start + self.bytes as u64
+    }
+
+    pub fn mark_written(&self, range: Range<usize>) {
+        let mut gaps = self.unwritten.lock();
+        let first = gaps.partition_point(|gap| gap.end <= range.start);
+        let last = gaps.partition_point(|gap| gap.start < range.end);
+        if first < last && !range.is_empty() {
+            let rest = [gaps[first].start..range.start, range.end..gaps[last - 1].end];
+            gaps.splice(first..last, rest.into_iter().filter(|gap| !gap.is_empty()));
+        }
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        if let Some((base, layout)) = self.owned {
+            // SAFETY: `Memory::allocate` got `base` for `layout`, and this was the last reference.
+            unsafe { alloc::dealloc(base as *mut u8, layout) }
+        }
+    }
+}
+
+impl Memory {
+    /// A device that can allocate `capacity` bytes. Pages are taken from the host only when touched.
+    pub fn new(capacity: usize) -> Self {
+        Self(Arc::new(RwLock::new(Table { allocations: BTreeMap::new(), capacity, used: 0 })))
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.0.read().capacity
+    }
+
+    pub fn used(&self) -> usize {
+        self.0.read().used
+    }
+
+    /// Zeroed bytes, aligned to 256, that count as never written.
+    pub fn allocate(&self, bytes: usize) -> Result<u64, MemoryError> {
+        let mut table = self.0.write();
+        let free = table.capacity - table.used;
+        let refusal = MemoryError::OutOfMemory { requested: bytes, free, capacity: table.capacity };
+        // Aligning by hand keeps `calloc`'s lazy pages, and leaves a gap that catches a small overrun.
+        let layout = Layout::array::<u8>(bytes.saturating_add(2 * ALIGNMENT));
+        let Some(layout) = layout.ok().filter(|_| bytes <= free) else { return Err(refusal) };
+        // SAFETY: the layout is not empty.
+        let base = unsafe { alloc::alloc_zeroed(layout) } as usize;
+        if base == 0 {
+            return Err(refusal);
+        }
+        let start = base.next_multiple_of(ALIGNMENT) as u64;
+        let unwritten = Mutex::new(std::iter::once(0..bytes).collect());
+        table.allocations.insert(start, Arc::new(Allocation { start, bytes, owned: Some((base, layout)), unwritten }));
+        table.used += bytes;
+        Ok(start)
+    }
+
+    pub fn free(&self, address: u64) -> Result<(), MemoryError> {
+        self.remove(address, true)
+    }
+
+    /// Lets kernels use host memory where it lies. It counts as written.
+    ///
+    /// # Safety
+    /// The bytes must stay readable and writable until they are unregistered and every launch under way has ended.
+    pub unsafe fn register(&self, address: u64, bytes: usize) -> Result<(), MemoryError> {
+        let end = address.checked_add(bytes.max(1) as u64).ok_or(MemoryError::OutOfRange { address, bytes })?;
+        let mut table = self.0.write();
+        let before = table.allocations.range(..end).next_back();
+        if before.is_some_and(|(&start, other)| start == address || other.end() > address) {
+            return Err(MemoryError::Overlap { address, bytes });
+        }
+        let allocation = Allocation { start: address, bytes, owned: None, unwritten: Mutex::default() };
+        table.allocations.insert(address, Arc::new(allocation));
+        Ok(())
+    }
+
+    pub fn unregister(&self, address: u64) -> Result<(), MemoryError> {
+        self.remove(address, false)
+    }
+
+    fn remove(&self, address: u64, owned: bool) -> Result<(), MemoryError> {
+        let mut table = self.0.write();
+        let found = table.allocations.get(&address).filter(|allocation| allocation.owned.is_some() == owned);
+        let bytes = found.ok_or(MemoryError::NotAllocated { address })?.bytes;
+        table.used -= if owned { bytes } else { 0 };
+        table.allocations.remove(&address);
+        Ok(())
+    }
+
+    /// The allocated or registered range that holds `address`.
+    pub fn range_of(&self, address: u64) -> Option<Range<u64>> {
+        self.holding(address, 1).ok().map(|allocation| allocation.start..allocation.end())
+    }
+
+    pub(crate) fn holding(&self, address: u64, bytes: usize) -> Result<Arc<Allocation>, MemoryError> {
+        let table = self.0.read();
+        let found = table.allocations.range(..=address).next_back().map(|(_, allocation)| allocation);
+        let fits = |allocation: &&Arc<Allocation>| address.saturating_add(bytes as u64) <= allocation.end();
+        found.filter(fits).cloned().ok_or(MemoryError::OutOfRange { address, bytes })
+    }
+
+    fn for_writing(&self, address: u64, bytes: usize) -> Result<Arc<Allocation>, MemoryError> {
+        let allocation = self.holding(address, bytes)?;
+        let offset = (address - allocation.start) as usize;
+        allocation.mark_written(offset..offset + bytes);
+        Ok(allocation)
+    }
+
+    /// Says that something wrote these bytes through their host address, or may have. It also checks the range.
+    pub fn mark_written(&self, address: u64, bytes: usize) -> Result<(), MemoryError> {
+        self.for_writing(address, bytes).map(drop)
+    }
+
+    pub fn read(&self, address: u64, into: &mut [u8]) -> Result<(), MemoryError> {
+        let _held = self.holding(address, into.len())?;
+        // SAFETY: the source lies in a held allocation.
+        unsafe { ptr::copy(address as *const u8, into.as_mut_ptr(), into.len()) };
+        Ok(())
+    }
+
+    pub fn write(&self, address: u64, bytes: &[u8]) -> Result<(), MemoryError> {
+        let _held = self.for_writing(address, bytes.len())?;
+        // SAFETY: the destination lies in a held allocation.
+        unsafe { ptr::copy(bytes.as_ptr(), address as *mut u8, bytes.len()) };
+        Ok(())
+    }
+
+    pub fn fill(&self, address: u64, value: u8, bytes: usize) -> Result<(), MemoryError> {
+        let _held = self.for_writing(address, bytes)?;
+        // SAFETY: the destination lies in a held allocation.
+        unsafe { ptr::write_bytes(address as *mut u8, value, bytes) };
+        Ok(())
+    }
+
+    /// The two ranges may overlap.
+    pub fn copy(&self, to: u64, from: u64, bytes: usize) -> Result<(), MemoryError> {
+        let _held = (self.holding(from, bytes)?, self.for_writing(to, bytes)?);
+        // SAFETY: both ranges lie in held allocations.
+        unsafe { ptr::copy(from as *const u8, to as *mut u8, bytes) };
+        Ok(())
+    }
+}
