@@ -1,0 +1,26 @@
+//! Waiting for a GPU in a way that can be interrupted, which the driver's own waits cannot.
+
+use std::time::{Duration, Instant};
+
+use crate::{Error, Interrupt, Result};
+
+/// Short waits spin, as the driver's do, so that timings taken on the host stay sharp.
+const SPIN: Duration = Duration::from_millis(20);
+const NAP: Duration = Duration::from_micros(100);
+const INTERRUPT_PERIOD: Duration = Duration::from_millis(20);
+
+pub(super) fn poll(mut is_done: impl FnMut() -> Result<bool>, interrupt: Interrupt<'_>) -> Result<()> {
+    let start = Instant::now();
+    let mut next_look = INTERRUPT_PERIOD;
+    while !is_done()? {
+        let waited = start.elapsed();
+        if waited >= next_look {
+            if interrupt() {
+                return Err(Error::Interrupted);
+            }
+            next_look = waited + INTERRUPT_PERIOD;
+        }
+        if waited < SPIN { std::thread::yield_now() } else { std::thread::sleep(NAP) }
+    }
+    Ok(())
+}

@@ -1,0 +1,139 @@
+//! One context on one device, from opening to closing.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+
+use crate::backend::{Backend, Work};
+use crate::emulated::Emulated;
+use crate::resources::Resources;
+use crate::{Error, Properties, Result};
+
+/// Polled on the calling thread while it waits. `true` ends the wait with [`Error::Interrupted`].
+pub type Interrupt<'a> = &'a mut dyn FnMut() -> bool;
+
+/// A GPU or the emulator. Clones name the same context; once that is closed or lost, they stay stale for good.
+#[derive(Clone)]
+pub struct Device(pub(crate) Arc<Context>);
+
+pub(crate) struct Context {
+    id: u64,
+    properties: Properties,
+    emulated: bool,
+    closed: AtomicBool,
+    lost: AtomicBool,
+    pub(crate) backend: Box<dyn Backend>,
+    pub(crate) resources: Mutex<Resources>,
+    pub(crate) copy_kernels: crate::strided::Kernels,
+}
+
+impl Device {
+    pub(crate) fn new(backend: Box<dyn Backend>, properties: Properties, emulated: bool) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        Self(Arc::new(Context {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            properties,
+            emulated,
+            closed: AtomicBool::new(false),
+            lost: AtomicBool::new(false),
+            backend,
+            resources: Mutex::default(),
+            copy_kernels: Mutex::default(),
+        }))
+    }
+
+    /// A new emulator, with memory of its own.
+    pub fn emulator() -> Self {
+        Self::new(Box::new(Emulated::new()), Emulated::properties(), true)
+    }
+
+    /// Differs for each context that the process ever opens.
+    pub fn id(&self) -> u64 {
+        self.0.id
+    }
+
+    pub fn is_emulator(&self) -> bool {
+        self.0.emulated
+    }
+
+    pub fn properties(&self) -> &Properties {
+        &self.0.properties
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.check_alive().is_ok()
+    }
+
+    /// Whether a kernel broke the context.
+    pub fn is_lost(&self) -> bool {
+        self.0.lost.load(Ordering::Relaxed)
+    }
+
+    pub fn check_alive(&self) -> Result<()> {
+        match (self.0.closed.load(Ordering::Relaxed), self.is_lost()) {
+            (false, false) => Ok(()),
+            (closed, _) => Err(Error::Stale { lost: !closed }),
+        }
+    }
+
+    /// Waits for all work on the device. An interrupt ends the wait and not the work.
+    pub fn synchronize(&self, interrupt: Interrupt<'_>) -> Result<()> {
+        self.call(|backend| backend.wait(Work::All, interrupt))?;
+        self.trim()
+    }
+
+    /// Destroys what was made on this device, which makes every handle stale. A lost context is reset.
+    pub fn close(&self) {
+        self.0.close();
+    }
+
+    /// Every call to the back end passes here, so that a dead context is never touched.
+    pub(crate) fn call<T>(&self, call: impl FnOnce(&dyn Backend) -> Result<T>) -> Result<T> {
+        self.check_alive()?;
+        call(&*self.0.backend).inspect_err(|error| {
+            if matches!(error, Error::Lost { .. }) {
+                self.0.lost.store(true, Ordering::Relaxed);
+            }
+        })
+    }
+}
+
+impl Context {
+    fn close(&self) {
+        if self.closed.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        // A fault may be waiting that no call has reported yet.
+        if matches!(self.backend.wait(Work::All, &mut || false), Err(Error::Lost { .. })) {
+            self.lost.store(true, Ordering::Relaxed);
+        }
+        self.destroy_all();
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.closed.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn release(&self) {
+        self.backend.release(self.lost.load(Ordering::Relaxed));
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.id == other.0.id
+    }
+}
+
+impl std::fmt::Debug for Device {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Device({}, {})", self.0.id, self.0.properties.name)
+    }
+}

@@ -1,0 +1,120 @@
+//! The devices that this process uses, and why those.
+
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
+
+use crate::cuda::{self, Driver};
+use crate::emulated::Emulated;
+use crate::{Device, Error, Properties, Result};
+
+/// What the user asked for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Preference {
+    Auto,
+    Gpu,
+    Emulator,
+}
+
+/// The GPUs that the driver offers, or else one emulator. Each is opened at its first use.
+pub struct Machine {
+    preference: Preference,
+    reason: String,
+    driver: Option<&'static Driver>,
+    devices: Vec<(Properties, Mutex<Option<Device>>)>,
+}
+
+impl Machine {
+    /// Follows `WARPBOOK_DEVICE`, or where that is unset or `auto`, `NUMBA_ENABLE_CUDASIM`.
+    pub fn from_environment() -> Result<Self> {
+        let read = |name| std::env::var_os(name).unwrap_or_default().to_string_lossy().trim().to_lowercase();
+        match read("WARPBOOK_DEVICE").as_str() {
+            "gpu" => Self::new(Preference::Gpu, "WARPBOOK_DEVICE=gpu"),
+            "emulator" => Self::new(Preference::Emulator, "WARPBOOK_DEVICE=emulator"),
+            "" | "auto" if read("NUMBA_ENABLE_CUDASIM").parse().is_ok_and(|flag: i64| flag != 0) => {
+                Self::new(Preference::Emulator, "NUMBA_ENABLE_CUDASIM=1")
+            }
+            "" | "auto" => Self::new(Preference::Auto, "WARPBOOK_DEVICE=auto"),
+            other => Err(Error::Unavailable(format!("WARPBOOK_DEVICE is {other:?}. Set it to auto, gpu or emulator"))),
+        }
+    }
+
+    /// `source` names the setting that `preference` came from.
+    pub fn new(preference: Preference, source: &str) -> Result<Self> {
+        if preference == Preference::Emulator {
+            return Ok(Self::on(None, preference, format!("{source} asks for it")));
+        }
+        match (driver(), preference) {
+            (Ok(driver), Preference::Gpu) => Ok(Self::on(Some(driver), preference, format!("{source} asks for it"))),
+            (Ok(driver), _) => Ok(Self::on(Some(driver), preference, "the driver offers a GPU".into())),
+            (Err(why), Preference::Auto) => Ok(Self::on(None, preference, why.clone())),
+            (Err(why), _) => Err(Error::Unavailable(format!(
+                "{source} asks for a GPU, but {why}. Set WARPBOOK_DEVICE=emulator to run without one"
+            ))),
+        }
+    }
+
+    fn on(driver: Option<&'static Driver>, preference: Preference, reason: String) -> Self {
+        let properties = driver.map_or_else(|| vec![Emulated::properties()], |driver| driver.gpus.clone());
+        let devices = properties.into_iter().map(|properties| (properties, Mutex::new(None))).collect();
+        Self { preference, reason, driver, devices }
+    }
+
+    pub fn preference(&self) -> Preference {
+        self.preference
+    }
+
+    /// Why these are the devices, as a clause: "the driver offers a GPU".
+    pub fn reason(&self) -> &str {
+        &self.reason
+    }
+
+    pub fn is_emulated(&self) -> bool {
+        self.driver.is_none()
+    }
+
+    pub fn devices(&self) -> impl ExactSizeIterator<Item = &Properties> {
+        self.devices.iter().map(|(properties, _)| properties)
+    }
+
+    /// The device's context, opened if need be. A lost one stays until [`Machine::close`], so that it is noticed.
+    pub fn open(&self, index: usize) -> Result<Device> {
+        let Some((_, slot)) = self.devices.get(index) else {
+            let last = self.devices.len() - 1;
+            return Err(Error::Invalid(format!("there is no device {index}: the last is device {last}")));
+        };
+        let mut slot = slot.lock();
+        if let Some(device) = &*slot {
+            return Ok(device.clone());
+        }
+        let device = match self.driver {
+            Some(driver) => Device::new(Box::new(driver.open(index)?), driver.gpus[index].clone(), false),
+            None => Device::emulator(),
+        };
+        Ok(slot.insert(device).clone())
+    }
+
+    /// The contexts that are open.
+    pub fn opened(&self) -> impl Iterator<Item = (usize, Device)> + '_ {
+        self.devices.iter().enumerate().filter_map(|(index, (_, slot))| Some((index, slot.lock().clone()?)))
+    }
+
+    /// Closes a device's context; the next use opens a new one. If a lost GPU does not recover, this gives the machine
+    /// to use from now on.
+    pub fn close(&self, index: usize) -> Option<Self> {
+        let device = self.devices.get(index)?.1.lock().take()?;
+        device.close();
+        if !device.is_lost() {
+            return None;
+        }
+        let recovered = self.open(index).and_then(|device| device.synchronize(&mut || false));
+        let reason = "the GPU's context was lost, and the driver gives no new one until Python restarts";
+        recovered.is_err().then(|| Self::on(None, self.preference, reason.into()))
+    }
+}
+
+/// The driver, or why there is none to use, as a clause. The first call loads it.
+pub fn driver() -> std::result::Result<&'static Driver, &'static String> {
+    static DRIVER: OnceLock<std::result::Result<Driver, String>> = OnceLock::new();
+    DRIVER.get_or_init(cuda::probe).as_ref()
+}
