@@ -1,1 +1,26 @@
-//! Python source to PTX.
+//! Python source to typed IR to PTX.
+//!
+//! This crate knows nothing of the interpreter or of devices. It learns about globals through [`Host`], and gives back
+//! text and plain data. The pipeline reads in this order: [`source`] finds a function's syntax; `front` types it and
+//! builds `ir`, drawing on the table of [`builtins`]; `back` turns that into LLVM IR and PTX.
+#![allow(dead_code, unused)]
+
+pub mod diagnostic;
+pub mod fault;
+pub mod host;
+pub mod options;
+mod scope;
+pub mod source;
+pub mod trace;
+pub mod types;
+
+pub mod builtins;
+mod program;
+
+pub use diagnostic::{Diagnostic, ErrorClass};
+pub use host::{Constant, Dependency, Function, Host, ObjectId, Query};
+pub use options::{Entry, Options, Request, Target};
+pub use program::{CodegenError, Inference, LlvmStage, Program, Ptx, infer};
+pub use source::{Definition, SourceFile, Span};
+pub use trace::Trace;
+pub use types::{Number, Signature, Type};
