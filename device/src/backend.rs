@@ -63,6 +63,7 @@ pub(crate) trait Backend: Send + Sync {
     fn is_done(&self, work: Work) -> Result<bool>;
     fn wait(&self, work: Work, interrupt: Interrupt<'_>) -> Result<()>;
 
+    fn reserve_stack(&self, bytes: usize) -> Result<()>;
     fn load(&self, ptx: &[&str], options: &LoadOptions) -> Result<u64>;
     fn global(&self, module: u64, name: &str) -> Result<(u64, usize)>;
     fn function(&self, module: u64, name: &str) -> Result<Box<dyn Function>>;

@@ -148,6 +148,10 @@ impl Backend for Emulated {
         Ok(())
     }
 
+    fn reserve_stack(&self, _: usize) -> Result<()> {
+        Ok(())
+    }
+
     fn load(&self, ptx: &[&str], _: &LoadOptions) -> Result<u64> {
         let module = emulator::Module::load(&self.memory, ptx).map_err(|error| match error {
             LoadError::Memory(error) => error.into(),

@@ -38,6 +38,12 @@ pub struct KernelAttributes {
 }
 
 impl Device {
+    /// Gives each thread at least this much stack, which a GPU cannot work out for a recursive kernel. It takes that
+    /// for every thread that can be resident at once.
+    pub fn reserve_stack(&self, bytes_per_thread: usize) -> Result<()> {
+        self.call(|backend| backend.reserve_stack(bytes_per_thread))
+    }
+
     /// Compiles the texts and links them into one module. On a GPU this may wait for running kernels.
     pub fn load(&self, ptx: &[&str], options: &LoadOptions) -> Result<Module> {
         self.trim()?;

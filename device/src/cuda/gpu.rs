@@ -229,6 +229,15 @@ impl Backend for Gpu {
         status.check()
     }
 
+    fn reserve_stack(&self, bytes: usize) -> Result<()> {
+        let mut reserved = 0;
+        call!(self, cuCtxGetLimit(&mut reserved, sys::CUlimit::CU_LIMIT_STACK_SIZE)).check()?;
+        if bytes > reserved {
+            call!(self, cuCtxSetLimit(sys::CUlimit::CU_LIMIT_STACK_SIZE, bytes)).check()?;
+        }
+        Ok(())
+    }
+
     fn load(&self, ptx: &[&str], options: &LoadOptions) -> Result<u64> {
         jit::load(&self.context, ptx, options)
     }
