@@ -1,0 +1,177 @@
+//! The process's devices, and which one each thread uses.
+
+use std::cell::Cell;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{IntoPyDict, PyBytes, PyDict};
+use warpbook_device::{Device, Machine, Preference, Properties, Result};
+
+use super::context::Context;
+use super::{blocking, device_error};
+
+/// Chosen at first use, and not at import: a notebook's first cell may still set the environment.
+static MACHINE: Mutex<Option<Arc<Machine>>> = Mutex::new(None);
+
+thread_local! {
+    static SELECTED: Cell<usize> = const { Cell::new(0) };
+}
+
+fn slot() -> MutexGuard<'static, Option<Arc<Machine>>> {
+    MACHINE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn machine() -> PyResult<Arc<Machine>> {
+    let chosen = match &mut *slot() {
+        Some(machine) => Ok(machine.clone()),
+        empty => Machine::from_environment().map(|machine| empty.insert(Arc::new(machine)).clone()),
+    };
+    chosen.map_err(device_error)
+}
+
+/// A thread's choice outlives a change of machine, which may have fewer devices.
+fn selected(machine: &Machine) -> usize {
+    Some(SELECTED.get()).filter(|&index| index < machine.devices().len()).unwrap_or(0)
+}
+
+pub fn current_device(_py: Python<'_>) -> PyResult<Device> {
+    let machine = machine()?;
+    machine.open(selected(&machine)).map_err(device_error)
+}
+
+/// The context of a device, by default this thread's.
+#[pyfunction]
+#[pyo3(signature = (index=None))]
+fn open_context(py: Python<'_>, index: Option<usize>) -> PyResult<Context> {
+    match index {
+        Some(index) => machine()?.open(index).map_err(device_error),
+        None => current_device(py),
+    }
+    .map(Context)
+}
+
+#[pyfunction]
+fn selected_device() -> PyResult<usize> {
+    Ok(selected(&*machine()?))
+}
+
+#[pyfunction]
+fn select_device(index: usize) -> PyResult<()> {
+    machine()?.open(index).map_err(device_error)?;
+    SELECTED.set(index);
+    Ok(())
+}
+
+#[pyfunction]
+fn list_devices(py: Python<'_>) -> PyResult<Vec<Bound<'_, PyDict>>> {
+    let describe = |properties: &Properties| {
+        let facts = describe(py, properties)?;
+        facts.set_item("uuid", PyBytes::new(py, &properties.uuid))?;
+        facts.set_item("attributes", properties.attributes().into_py_dict(py)?)?;
+        Ok(facts)
+    };
+    machine()?.devices().map(describe).collect()
+}
+
+/// Waits for every open device, and raises what its kernels left behind. It opens none.
+#[pyfunction]
+fn synchronize(py: Python<'_>) -> PyResult<()> {
+    let Some(machine) = slot().clone() else { return Ok(()) };
+    let mut alive = machine.opened().filter(|(_, device)| device.is_alive());
+    alive.try_for_each(|(_, device)| super::synchronize(py, &device))
+}
+
+/// Closes one device or all; each opens again at its next use. `kind` moves the process to "gpu", "emulator" or "auto".
+#[pyfunction]
+#[pyo3(signature = (kind=None, *, index=None))]
+fn reset_device(py: Python<'_>, kind: Option<&str>, index: Option<usize>) -> PyResult<()> {
+    let preference = kind.map(|kind| match kind {
+        "gpu" => Ok(Preference::Gpu),
+        "emulator" => Ok(Preference::Emulator),
+        "auto" => Ok(Preference::Auto),
+        _ => Err(PyValueError::new_err(format!("the device must be gpu, emulator or auto, not {kind:?}"))),
+    });
+    let asked = preference.transpose()?.map(|preference| Machine::new(preference, "this session"));
+    let mut next = asked.transpose().map_err(device_error)?;
+    let current = slot().clone();
+    if let Some(machine) = current {
+        for (open, device) in machine.opened().filter(|(open, _)| index.is_none_or(|index| index == *open)) {
+            // Closing waits for running kernels, so wait first where Ctrl-C works. Their faults go with the device.
+            match super::synchronize(py, &device) {
+                Err(error) if !error.is_instance_of::<pyo3::exceptions::PyException>(py) => return Err(error),
+                _ => {}
+            }
+            let fallback = blocking(py, |_| Ok(machine.close(open)))?;
+            next = next.or(fallback);
+        }
+    }
+    if let Some(next) = next {
+        let previous = slot().replace(Arc::new(next));
+        drop(previous);
+    }
+    Ok(())
+}
+
+/// Which device this thread uses, and why. It makes no context and fixes no choice.
+///
+/// Where the emulator was asked for, the driver is left alone unless `probe` is set.
+#[pyfunction]
+#[pyo3(signature = (probe=false))]
+fn device_facts(py: Python<'_>, probe: bool) -> PyResult<Bound<'_, PyDict>> {
+    let chosen = slot().clone();
+    let machine: Result<_> = chosen.map_or_else(|| Machine::from_environment().map(Arc::new), Ok);
+    let facts = PyDict::new(py);
+    for key in ["kind", "index", "name", "compute_capability", "total_bytes", "multiprocessors", "driver_version"] {
+        facts.set_item(key, py.None())?;
+    }
+    facts.set_item("lost", false)?;
+    match &machine {
+        Ok(machine) => {
+            let index = selected(machine);
+            if let Some(properties) = machine.devices().nth(index) {
+                facts.update(describe(py, properties)?.as_mapping())?;
+            }
+            facts.set_item("kind", if machine.is_emulated() { "emulator" } else { "gpu" })?;
+            facts.set_item("index", index)?;
+            facts.set_item("reason", machine.reason())?;
+            facts.set_item("lost", machine.opened().any(|(open, device)| open == index && device.is_lost()))?;
+        }
+        Err(error) => facts.set_item("reason", error.to_string())?,
+    }
+    let unwanted = machine.is_ok_and(|machine| machine.preference() == Preference::Emulator);
+    let (sentence, gpus) = match (probe || !unwanted).then(warpbook_device::driver) {
+        None => ("the driver was not looked for".into(), vec![]),
+        Some(Err(why)) => (why.clone(), vec![]),
+        Some(Ok(driver)) => {
+            facts.set_item("driver_version", driver.version)?;
+            let (major, minor) = driver.version;
+            (
+                format!("the NVIDIA driver supports CUDA {major}.{minor}"),
+                driver.gpus.iter().map(|gpu| &gpu.name).collect(),
+            )
+        }
+    };
+    facts.set_item("driver", sentence)?;
+    facts.set_item("gpus", gpus)?;
+    Ok(facts)
+}
+
+fn describe<'py>(py: Python<'py>, properties: &Properties) -> PyResult<Bound<'py, PyDict>> {
+    let facts = PyDict::new(py);
+    facts.set_item("name", &properties.name)?;
+    facts.set_item("compute_capability", properties.compute_capability)?;
+    facts.set_item("total_bytes", properties.total_bytes)?;
+    facts.set_item("multiprocessors", properties.multiprocessors)?;
+    Ok(facts)
+}
+
+pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(open_context, module)?)?;
+    module.add_function(wrap_pyfunction!(selected_device, module)?)?;
+    module.add_function(wrap_pyfunction!(select_device, module)?)?;
+    module.add_function(wrap_pyfunction!(list_devices, module)?)?;
+    module.add_function(wrap_pyfunction!(synchronize, module)?)?;
+    module.add_function(wrap_pyfunction!(reset_device, module)?)?;
+    module.add_function(wrap_pyfunction!(device_facts, module)?)
+}

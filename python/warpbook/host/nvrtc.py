@@ -1,0 +1,85 @@
+"""CUDA C to PTX, through NVIDIA's NVRTC."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+
+from warpbook import config, toolkit
+from warpbook.host.error import NvrtcError
+
+__all__ = ["compile_to_ptx"]
+
+
+def compile_to_ptx(source: str | bytes, name: str, cc: tuple[int, int], options: Iterable[str] = ()) -> str:
+    """Compiles for the newest architecture that NVRTC knows up to `cc`. Device functions are kept, for linking.
+
+    `name` is the file name in messages. An error raises `NvrtcError` with the compiler's log.
+    """
+    text = source.encode() if isinstance(source, str) else source
+    if b"\0" in text:
+        raise NvrtcError(f"{name} holds a NUL character. Save it as UTF-8")
+    library = _library()
+    flags = [f"--gpu-architecture=compute_{_architecture(cc)}", "--relocatable-device-code=true"]
+    flags += [*options, *(f"--include-path={folder}" for folder in _include_folders())]
+    program = ctypes.c_void_p()
+    text = text.removeprefix("\ufeff".encode())
+    _check(library.nvrtcCreateProgram(ctypes.byref(program), text, os.fsencode(name), 0, None, None))
+    try:
+        arguments = (ctypes.c_char_p * len(flags))(*map(os.fsencode, flags))
+        if status := library.nvrtcCompileProgram(program, len(flags), arguments):
+            log = _read(program, "nvrtcGetProgramLog").strip() or _describe(status)
+            raise NvrtcError(f"{name} did not compile:\n{log}")
+        return _read(program, "nvrtcGetPTX")
+    finally:
+        library.nvrtcDestroyProgram(ctypes.byref(program))
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    path = toolkit.nvrtc()
+    # NVRTC opens its builtins by their bare name, and a wheel's folder is on no search path.
+    for builtins in path.parent.glob("libnvrtc-builtins.so.*"):
+        ctypes.CDLL(str(builtins))
+    library = ctypes.CDLL(str(path))
+    library.nvrtcGetErrorString.restype = ctypes.c_char_p
+    return library
+
+
+def _architecture(cc: tuple[int, int]) -> int:
+    count = ctypes.c_int()
+    _check(_library().nvrtcGetNumSupportedArchs(ctypes.byref(count)))
+    known = (ctypes.c_int * count.value)()
+    _check(_library().nvrtcGetSupportedArchs(known))
+    usable: list[int] = [architecture for architecture in known if architecture <= cc[0] * 10 + cc[1]]
+    if not usable:
+        raise NvrtcError(f"compute capability {cc[0]}.{cc[1]} is too old for {toolkit.nvrtc().name}")
+    return max(usable)
+
+
+def _include_folders() -> list[str]:
+    folders = [folder for folder in (config.CUDA_NVRTC_EXTRA_SEARCH_PATHS or "").split(os.pathsep) if folder]
+    # Only source that includes one of NVIDIA's headers needs them, and NVRTC names the one that is missing.
+    with suppress(toolkit.ToolNotFoundError):
+        folders.append(str(toolkit._headers()))
+    return folders
+
+
+def _read(program: ctypes.c_void_p, getter: str) -> str:
+    size = ctypes.c_size_t()
+    _check(getattr(_library(), f"{getter}Size")(program, ctypes.byref(size)))
+    buffer = ctypes.create_string_buffer(size.value)
+    _check(getattr(_library(), getter)(program, buffer))
+    return buffer.value.decode(errors="replace")
+
+
+def _describe(status: int) -> str:
+    return str(_library().nvrtcGetErrorString(status).decode())
+
+
+def _check(status: int) -> None:
+    if status:
+        raise NvrtcError(f"NVRTC failed: {_describe(status)}")
