@@ -1,0 +1,20 @@
+//! Views of kernels: their types, their code, and how both changed.
+
+mod annotated;
+mod diff;
+mod float64;
+mod kernels;
+mod listing;
+mod llvm;
+mod ptx;
+mod trace;
+mod typing;
+
+pub use annotated::types;
+pub use diff::{Side, diff};
+pub use kernels::{Compiled, Defined, kernels};
+pub use listing::Build;
+pub use llvm::llvm;
+pub use ptx::ptx;
+pub use trace::{UnknownVariable, trace};
+pub use typing::{Function, Mistake, Rule, Step};

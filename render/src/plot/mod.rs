@@ -1,0 +1,66 @@
+//! Charts of data that is already reduced to about the size of a picture, and their forms: SVG, and terminal cells.
+
+mod cells;
+mod grid;
+mod marks;
+mod pixels;
+mod protocol;
+mod scale;
+mod svg;
+
+pub use cells::terminal_picture;
+pub(crate) use grid::Grid;
+pub(crate) use marks::{ColourMap, Marks, Series};
+pub(crate) use scale::Scale;
+
+/// Charts that are read together. They fill rows of `across`.
+#[derive(Clone, Debug)]
+pub struct Figure {
+    pub(crate) charts: Vec<Chart>,
+    pub(crate) across: usize,
+    /// A glance, and not a study.
+    pub(crate) small: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Chart {
+    /// Our own words, never the user's.
+    pub title: String,
+    pub x: Scale,
+    pub y: Scale,
+    pub marks: Marks,
+    /// Points to circle, because one pixel is easily missed.
+    pub rings: Vec<(f64, f64)>,
+}
+
+impl Figure {
+    pub(crate) fn description(&self) -> &'static str {
+        match self.charts.first().map(|chart| &chart.marks) {
+            Some(Marks::Lines(_)) => "line plot",
+            Some(Marks::Bars(_)) => "histogram",
+            Some(Marks::Heat { .. }) => "heat map",
+            Some(Marks::Image { .. }) | None => "image",
+        }
+    }
+
+    /// The colour bar of a chart, unless its neighbour to the right has the same one.
+    fn colour_bar(&self, at: usize) -> Option<(Scale, ColourMap)> {
+        let bar = |at: usize| match self.charts.get(at)?.marks {
+            Marks::Heat { scale, colours, .. } => Some((scale, colours)),
+            _ => None,
+        };
+        bar(at).filter(|&own| (at + 1).is_multiple_of(self.across) || bar(at + 1) != Some(own))
+    }
+}
+
+impl Chart {
+    /// The largest width and height within the given ones. A map keeps square elements unless it would be a sliver.
+    fn fit(&self, width: usize, height: usize) -> (usize, usize) {
+        if matches!(self.marks, Marks::Lines(_) | Marks::Bars(_)) {
+            return (width, height);
+        }
+        let aspect = (self.x.length() / self.y.length()).clamp(0.25, 6.0);
+        let height = (height as f64).min(width as f64 / aspect);
+        (((height * aspect).round() as usize).max(1), (height.round() as usize).max(1))
+    }
+}

@@ -1,0 +1,4 @@
+//! Syntax highlighting.
+
+pub(crate) mod assembly;
+pub(crate) mod python;
