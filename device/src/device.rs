@@ -111,10 +111,6 @@ impl Context {
         self.destroy_all();
     }
 
-    pub(crate) fn is_closed(&self) -> bool {
-        self.closed.load(Ordering::Relaxed)
-    }
-
     pub(crate) fn release(&self) {
         self.backend.release(self.lost.load(Ordering::Relaxed));
     }

@@ -60,6 +60,12 @@ pub enum Error {
     })]
     Stale { lost: bool },
 
+    #[error(
+        "a process that was forked after its parent used the GPU cannot use it. \
+         Start it with `multiprocessing.get_context(\"spawn\")`"
+    )]
+    Forked,
+
     #[error("interrupted")]
     Interrupted,
 

@@ -23,6 +23,8 @@ pub(crate) struct Resources {
     retired_bytes: usize,
     /// Whether work may be queued anywhere but the default stream.
     pub(crate) has_streams: bool,
+    closed: bool,
+    released: bool,
 }
 
 impl Resources {
@@ -50,8 +52,9 @@ impl Resources {
         })
     }
 
-    fn has_managed(&self) -> bool {
-        self.live.iter().any(|resource| matches!(resource, Resource::Managed { .. }))
+    /// True once: when the device is closed and its last resource is gone.
+    fn take_release(&mut self) -> bool {
+        self.closed && self.live.is_empty() && !std::mem::replace(&mut self.released, true)
     }
 }
 
@@ -70,12 +73,10 @@ impl Drop for Owned {
         if !resources.live.remove(&self.resource) {
             return;
         }
-        if self.device.is_emulator() || context.is_closed() {
-            // The emulator frees at once, so that it catches a use after free.
-            let was_last = context.is_closed() && !resources.has_managed();
-            drop(resources);
+        // The emulator frees at once, so that it catches a use after free.
+        if self.device.is_emulator() || resources.closed {
             let _ = context.backend.destroy(self.resource);
-            if was_last {
+            if resources.take_release() {
                 context.release();
             }
             return;
@@ -136,7 +137,8 @@ impl Context {
             // In a lost context each of these fails, and the reset frees it.
             let _ = self.backend.destroy(resource);
         }
-        if resources.live.is_empty() {
+        resources.closed = true;
+        if resources.take_release() {
             self.release();
         }
     }

@@ -54,7 +54,10 @@ impl Status {
         let Self { call, code } = self;
         let name = self.text(c"cuGetErrorName").unwrap_or_else(|| format!("error {code}"));
         let description = self.text(c"cuGetErrorString").unwrap_or_else(|| "the driver gives no reason".into());
-        if self.is_sticky() {
+        if self.is(CUresult::CUDA_ERROR_NOT_INITIALIZED) && call != "cuInit" {
+            // We always call `cuInit` first, and only a fork undoes it.
+            Error::Forked
+        } else if self.is_sticky() {
             Error::Lost { code, name, description }
         } else {
             Error::Driver { call, code, name, description }

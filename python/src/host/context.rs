@@ -11,7 +11,8 @@ use warpbook_device::{Buffer, Device, Interrupt, MemoryKind, Result, Stream};
 use super::wait::wait;
 use super::{blocking, device_error, stream_argument};
 
-#[pyclass(frozen, module = "warpbook._native")]
+#[pyclass(frozen, eq, module = "warpbook._native")]
+#[derive(PartialEq)]
 pub struct Context(pub Device);
 
 #[pyclass(frozen, module = "warpbook._native")]
@@ -31,10 +32,13 @@ impl From<Buffer> for Allocation {
 
 #[pymethods]
 impl Allocation {
-    /// Undoes `Context.pin`.
+    /// Undoes `Context.pin`, after the work on the device.
     fn unpin(&self, py: Python<'_>) -> PyResult<()> {
         let buffer = self.buffer.lock().unwrap_or_else(PoisonError::into_inner).take();
-        buffer.map_or(Ok(()), |buffer| blocking(py, |_| buffer.device().clone().unpin(buffer)))
+        let Some(buffer) = buffer.filter(|buffer| buffer.device().is_alive()) else { return Ok(()) };
+        let device = buffer.device().clone();
+        let waited = super::synchronize(py, &device);
+        waited.and(blocking(py, |_| device.unpin(buffer)))
     }
 }
 

@@ -18,6 +18,7 @@ pub fn device_error(error: Error) -> PyErr {
         Error::NotFound(_) => ("LinkerError", Some(500)),
         Error::Fault(_) | Error::Deadlock(_) => ("KernelError", Some(719)),
         Error::Lost { code, .. } => ("ContextError", Some(code)),
+        Error::Forked => ("ContextError", Some(3)),
         Error::Stale { .. } => ("ContextError", Some(709)),
         Error::Driver { code, .. } => ("CudaAPIError", Some(code)),
     };

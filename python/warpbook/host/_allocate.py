@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from warpbook import _native
-from warpbook.host import _layout
+from warpbook.host import _copies, _layout
 from warpbook.host._array import DeviceNDArray, DeviceNDArrayBase, DeviceRecord, on_device
 from warpbook.host._layout import IntsLike
 
@@ -61,7 +61,7 @@ def auto_device(obj: Any, stream: object = 0, copy: bool = True, user_explicit: 
     host = np.asarray(obj)
     array = from_record_like(host, stream) if isinstance(obj, np.void) else from_array_like(host, stream)
     if copy:
-        array._store(host, stream)
+        _copies.store(array, host, stream)
     return array, True
 
 

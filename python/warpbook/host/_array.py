@@ -12,17 +12,12 @@ from numpy.typing import DTypeLike, NDArray
 
 import warpbook
 from warpbook import _native
-from warpbook.host import _interface, _layout
+from warpbook.host import _copies, _interface, _layout
 from warpbook.host._layout import IntsLike, View
-from warpbook.host._memory import MemoryPointer, allocate, host_address
+from warpbook.host._memory import MemoryPointer, allocate
 from warpbook.host._streams import Stream
 
 _Array = TypeVar("_Array", bound="DeviceNDArrayBase")
-
-errmsg_contiguous_buffer = (
-    "copy_to_device() moves one block of memory, and this device array is not contiguous. "
-    "Assign with `destination[...] = source`, which takes any strides"
-)
 
 
 class DeviceNDArrayBase(_native.DeviceArray):
@@ -56,11 +51,11 @@ class DeviceNDArrayBase(_native.DeviceArray):
         array.gpu_data, array.stream = memory, stream
         return array
 
-    def _view(self, cls: type[_Array], view: View, dtype: np.dtype[Any] | None = None, stream: object = 0) -> _Array:
+    def _view(self, view: View, dtype: np.dtype[Any] | None = None, stream: object = 0) -> DeviceNDArray:
         dtype = self.dtype if dtype is None else dtype
         start, stop = self._extent_of(view.shape, view.strides, dtype.itemsize)
         memory = MemoryPointer(self._context, self._address + view.offset + start, stop - start, self.gpu_data.owner)
-        return cls._make(view.shape, view.strides, dtype, stream or self.stream, memory, self._readonly)
+        return DeviceNDArray._make(view.shape, view.strides, dtype, stream or self.stream, memory, self._readonly)
 
     def _blank(self, shape: _layout.Ints, order: str = "C", stream: object = 0) -> DeviceNDArray:
         strides = _layout.packed(shape, self.dtype.itemsize, order)
@@ -90,96 +85,22 @@ class DeviceNDArrayBase(_native.DeviceArray):
         return self.bind(self.stream)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (type(self), self.copy_to_host(stream=0))
+        return _unpickle, (type(self), self.copy_to_host())
 
     def copy_to_host(self, ary: Any = None, stream: object = 0) -> Any:
         """Copies into `ary`, or into a new NumPy array, and returns that. Either side may have any strides.
 
         With a stream and a pinned `ary` of the same layout, the copy is only queued.
         """
-        stream = stream or self.stream
         if ary is None:
-            target = ary = np.empty(self.shape, self.dtype, "F" if _layout.order_of(self) == "F" else "C")
-        else:
-            target = _writable(ary)
-            self._check_matches(target)
-            target = target.reshape(self.shape)
-        is_block = target.flags.forc
-        block = target if is_block else np.empty(self.shape, self.dtype)
-        source: DeviceNDArrayBase = self
-        if self.size and not _layout.same_places(self, block):
-            source = self._blank(self.shape, _layout.order_of(block))
-            source._assign(self, stream)
-        self._context.download(host_address(block), source._address, block.nbytes, stream)
-        if not is_block:
-            repeats = _layout.without_repeats(target)
-            target[repeats] = block[repeats]
+            ary = np.empty(self.shape, self.dtype, _layout.order_of(self))
+        _copies.download(ary, self, stream or self.stream)
         return ary
 
     def copy_to_device(self, ary: Any, stream: object = 0) -> None:
-        """Copies a host or device array of the same shape and dtype into this one."""
+        """Copies a host or device array of the same shape and dtype into this one, which must be contiguous."""
         source = on_device(ary)
-        if source is None:
-            source = np.asarray(ary)
-        if not source.size and not self.size:
-            return
-        for array in (self, source):
-            if isinstance(array, DeviceNDArrayBase) and not any(array._core().flags.values()):
-                raise ValueError(errmsg_contiguous_buffer)
-        self._check_matches(source)
-        if isinstance(source, np.ndarray):
-            self._store(source.reshape(self.shape), stream or self.stream)
-            return
-        source = source._view(DeviceNDArray, _layout.reshaped(source, self.shape, "C") or View((), ()))
-        if not _layout.same_places(self._core(), source._view(DeviceNDArray, self._core_of(source))):
-            raise ValueError(f"incompatible strides: {self.strides} vs. {source.strides}")
-        self._store(source, stream or self.stream)
-
-    def _core_of(self, array: _layout.Strided) -> View:
-        return _layout.index(array, _layout.without_repeats(self))[0]
-
-    def _core(self) -> DeviceNDArray:
-        """This array without the repeats of its broadcast axes."""
-        return self._view(DeviceNDArray, self._core_of(self))
-
-    def _check_matches(self, other: Any) -> None:
-        if self.dtype != other.dtype:
-            raise TypeError(f"incompatible dtype: {self.dtype} vs. {other.dtype}")
-        if [n for n in self.shape if n != 1] != [n for n in other.shape if n != 1]:
-            raise ValueError(f"incompatible shape: {self.shape} vs. {other.shape}")
-
-    def _store(self, source: NDArray[Any] | DeviceNDArrayBase, stream: object) -> None:
-        """Copies from an array of this dtype that broadcasts to this shape."""
-        if self._readonly:
-            raise ValueError("the destination array is read-only")
-        spread = _layout.broadcast(source, self.shape)
-        if not self.size:
-            return
-        if 0 in self.strides and (core := self._core()).shape != self.shape:
-            if any(step and not own for step, own in zip(spread.strides, self.strides, strict=True)):
-                raise ValueError("the destination is broadcast, so it cannot hold values that differ along that axis")
-            core._store(source[_layout.without_repeats(source)], stream)  # type: ignore[index]
-        elif isinstance(source, DeviceNDArrayBase):
-            self._assign(source._view(DeviceNDArray, spread), stream)
-        elif source.size == self.size and (self.is_c_contiguous() or self.is_f_contiguous()):
-            block = np.asarray(source.reshape(self.shape), order="F" if _layout.order_of(self) == "F" else "C")
-            self._context.upload(self._address, host_address(block), block.nbytes, stream)
-        else:
-            staged = self._blank(source.shape)
-            staged._store(source, stream)
-            self._store(staged, stream)
-
-    def _get(self, view: View, dtype: np.dtype[Any], is_element: bool, stream: object) -> Any:
-        if not is_element:
-            return self._view(DeviceNDArray, view, dtype, stream)
-        if dtype.names is not None:
-            return self._view(DeviceRecord, view, dtype, stream)
-        # Not pinned, so the copy is done on return whatever the stream.
-        element = np.empty((), dtype)
-        self._context.download(
-            host_address(element), self._address + view.offset, dtype.itemsize, stream or self.stream
-        )
-        return element[()]
+        _copies.replace(self, np.asarray(ary) if source is None else source, stream or self.stream)
 
     def _select(self, key: object) -> tuple[View, np.dtype[Any], bool]:
         if not isinstance(key, str):
@@ -193,7 +114,11 @@ class DeviceNDArrayBase(_native.DeviceArray):
 
     def getitem(self, item: object, stream: object = 0) -> Any:
         """`self[item]`, in a stream. One element comes to the host, and anything more is a view."""
-        return self._get(*self._select(item), stream)
+        view, dtype, is_element = self._select(item)
+        selected = self._view(view, dtype, stream)
+        if is_element and dtype.names is not None:
+            return DeviceRecord._make((), (), dtype, selected.stream, selected.gpu_data, self._readonly)
+        return selected.copy_to_host()[()] if is_element else selected
 
     def setitem(self, key: object, value: Any, stream: object = 0) -> None:
         """`self[key] = value`, in a stream. With no stream, it is done on return."""
@@ -205,7 +130,7 @@ class DeviceNDArrayBase(_native.DeviceArray):
             # Assignment, and not a cast, so that the value is converted as NumPy would convert it.
             source = np.empty(np.shape(given) if dtype.names is None else np.asarray(given, dtype).shape, dtype)
             source[...] = given
-        self._view(DeviceNDArray, view, dtype)._store(source, stream)
+        _copies.store(self._view(view, dtype), source, stream)
         if not stream:
             Stream(self._context, 0).synchronize()
 
@@ -261,7 +186,7 @@ class DeviceNDArray(DeviceNDArrayBase):
         view = _layout.reshaped(self, shape, _layout.order_of(self) if order == "A" else order)
         if view is None:
             raise NotImplementedError(f"an array with strides {self.strides} takes the shape {shape} only by copying")
-        return self._view(DeviceNDArray, view)
+        return self._view(view)
 
     def ravel(self, order: str = "C", stream: object = 0) -> DeviceNDArray:
         """A flat, contiguous view. Where NumPy would have to copy, this raises."""
@@ -272,12 +197,12 @@ class DeviceNDArray(DeviceNDArrayBase):
 
     def squeeze(self, axis: int | tuple[int, ...] | None = None, stream: object = 0) -> DeviceNDArray:
         """A view without the axes of length one."""
-        return self._view(DeviceNDArray, _layout.squeezed(self, axis), stream=stream)
+        return self._view(_layout.squeezed(self, axis), stream=stream)
 
     def view(self, dtype: DTypeLike) -> DeviceNDArray:
         """The same bytes, read as another dtype."""
         element = _layout.device_dtype(dtype)
-        return self._view(DeviceNDArray, _layout.reinterpreted(self, element.itemsize), element)
+        return self._view(_layout.reinterpreted(self, element.itemsize), element)
 
     def split(self, section: int, stream: object = 0) -> Iterator[DeviceNDArray]:
         """Views of `section` elements each along the first axis. The last may be shorter."""
@@ -298,11 +223,11 @@ class DeviceNDArray(DeviceNDArrayBase):
             return self
         view = View(tuple(self.shape[axis] for axis in order), tuple(self.strides[axis] for axis in order))
         result = self._blank(view.shape, stream=self.stream)
-        result._assign(self._view(DeviceNDArray, view), self.stream)
+        result._assign(self._view(view), self.stream)
         return result
 
     @property
-    def T(self) -> DeviceNDArray:  # noqa: N802
+    def T(self) -> DeviceNDArray:
         return self.transpose()
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
@@ -329,15 +254,6 @@ def on_device(value: Any, sync: bool = True) -> Any:
         return value._on_device() if hasattr(value, "_on_device") else None
     description = getattr(value, "__cuda_array_interface__", None)
     return None if description is None else from_cuda_array_interface(description, value, sync)
-
-
-def _writable(host: Any) -> NDArray[Any]:
-    """A NumPy array over the memory of `host`."""
-    if not isinstance(host, np.ndarray | np.void):
-        raise TypeError(f"copy_to_host() copies into a NumPy array, not {type(host).__name__}")
-    if not host.flags.writeable:
-        raise ValueError("the destination array is read-only")
-    return np.asarray(host)
 
 
 def _unpickle(cls: type[_Array], host: NDArray[Any]) -> _Array:

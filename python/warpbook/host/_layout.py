@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Protocol, SupportsIndex
+from typing import Any, Literal, NamedTuple, Protocol, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -31,7 +32,7 @@ class View(NamedTuple):
 
 def integers(values: IntsLike, what: str) -> Ints:
     try:
-        many = values if isinstance(values, Iterable) and getattr(values, "ndim", 1) else [values]
+        many = values if isinstance(values, Iterable) and getattr(values, "ndim", None) != 0 else [values]
         return tuple(map(operator.index, many))  # type: ignore[arg-type]
     except TypeError:
         raise TypeError(f"{what} must be an integer or a sequence of integers, not {values!r}") from None
@@ -60,6 +61,8 @@ def new_array(
     lengths, element = lengths + element.shape, element.base
     if any(length < 0 for length in lengths):
         raise ValueError("negative dimensions are not allowed")
+    if math.prod(length or 1 for length in lengths) * element.itemsize > sys.maxsize:
+        raise ValueError(f"an array of shape {lengths} is larger than any memory")
     return (
         lengths,
         packed(lengths, element.itemsize, order) if strides is None else integers(strides, "strides"),
@@ -75,7 +78,7 @@ def packed(shape: Sequence[int], itemsize: int, order: str = "C") -> Ints:
     return tuple(itemsize * math.prod(max(length, 1) for length in shape[:axis]) for axis in range(len(shape)))
 
 
-def order_of(array: Any) -> str:
+def order_of(array: Any) -> Literal["C", "F"]:
     """The order in which a copy of a host or device array is made."""
     return "F" if array.flags["F_CONTIGUOUS"] and not array.flags["C_CONTIGUOUS"] else "C"
 
@@ -120,7 +123,7 @@ def index(array: Strided, key: object) -> tuple[View, bool]:
 
 
 def _position(part: Any, axis: int, length: int) -> int:
-    if isinstance(part, bool | np.bool_) or not isinstance(part, SupportsIndex) or getattr(part, "ndim", 0):
+    if isinstance(part, bool | np.bool_) or not isinstance(part, SupportsIndex) or getattr(part, "shape", None):
         raise IndexError(
             f"a device array takes integers, slices, `...` and None as indices, not {type(part).__name__}. "
             "For other indexing, use copy_to_host() first"

@@ -17,7 +17,7 @@ from warpbook.host._array import DeviceNDArray
 from warpbook.host._layout import IntsLike
 from warpbook.host._memory import MemoryPointer, host_address, host_buffer
 
-_Host = TypeVar("_Host", bound=np.ndarray)  # type: ignore[type-arg]
+_Host = TypeVar("_Host", bound=np.ndarray)
 
 _DEVICE_ATTRIBUTES = frozenset(
     ["__cuda_array_interface__", "_numba_type_", "alloc_size", "copy_to_device", "copy_to_host"]
@@ -25,7 +25,7 @@ _DEVICE_ATTRIBUTES = frozenset(
 )
 
 
-class MappedNDArray(np.ndarray):  # type: ignore[type-arg]
+class MappedNDArray(np.ndarray):
     """A NumPy array that kernels use in place. So are its views; a copy of it is an ordinary host array."""
 
     stream: object = 0
@@ -132,7 +132,6 @@ def _pin(array: NDArray[Any], stream: object) -> Iterator[DeviceNDArray]:
         if stop > start:
             allocation = context.pin(host_address(array) + start, stop - start)
             stack.callback(allocation.unpin)
-            stack.callback(lambda: context.is_alive and context.synchronize())
             memory = MemoryPointer(context, allocation.address, stop - start, array)
         yield DeviceNDArray._make(array.shape, array.strides, dtype, stream, memory, not array.flags.writeable)
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from warpbook.host._allocate import auto_device, from_array_like, from_record_like
-from warpbook.host._array import DeviceNDArray, DeviceNDArrayBase, DeviceRecord, errmsg_contiguous_buffer
+from warpbook.host._array import DeviceNDArray, DeviceNDArrayBase, DeviceRecord
+from warpbook.host._copies import errmsg_contiguous_buffer
 from warpbook.host._pinned import ManagedNDArray, MappedNDArray
 
 __all__ = [

@@ -54,7 +54,7 @@ class _Driver:
         device: Device = gpus[devnum]
         return device
 
-    def cuMemGetInfo(self) -> MemoryInfo:  # noqa: N802
+    def cuMemGetInfo(self) -> MemoryInfo:
         return get_context().get_memory_info()
 
 

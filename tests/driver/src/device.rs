@@ -6,13 +6,17 @@ use parking_lot::Mutex;
 use warpbook_emulator::limits;
 
 use crate::context::Primary;
+use crate::launch::LAUNCHES;
 use crate::setting;
 use crate::status::{self, Out, Outcome, Status, require};
 
-static GPUS: OnceLock<Vec<Mutex<Primary>>> = OnceLock::new();
+/// With the process that called `cuInit`: the driver does not work in a forked child.
+static GPUS: OnceLock<(u32, Vec<Mutex<Primary>>)> = OnceLock::new();
 
 pub fn gpus() -> Outcome<&'static [Mutex<Primary>]> {
-    GPUS.get().map(Vec::as_slice).ok_or(Status::NotInitialized)
+    // Asking for the process costs a system call, which would spoil a timing.
+    let ours = GPUS.get().filter(|(process, _)| !*LAUNCHES || *process == std::process::id());
+    ours.map(|(_, gpus)| gpus.as_slice()).ok_or(Status::NotInitialized)
 }
 
 pub fn gpu(device: i32) -> Outcome<&'static Mutex<Primary>> {
@@ -59,7 +63,7 @@ export! {
         }
         let count = setting("DEVICES", 1);
         require(count > 0, Status::NoDevice)?;
-        GPUS.get_or_init(|| (0..count).map(|_| Mutex::default()).collect());
+        GPUS.get_or_init(|| (std::process::id(), (0..count).map(|_| Mutex::default()).collect()));
         Ok(())
     }
 

@@ -14,7 +14,7 @@ const END: usize = 0;
 const BUFFER_POINTER: usize = 1;
 const BUFFER_SIZE: usize = 2;
 
-static LAUNCHES: LazyLock<bool> = LazyLock::new(|| setting("LAUNCHES", 1) != 0);
+pub static LAUNCHES: LazyLock<bool> = LazyLock::new(|| setting("LAUNCHES", 1) != 0);
 
 unsafe extern "C" {
     fn printf(format: *const std::ffi::c_char, ...) -> c_int;
