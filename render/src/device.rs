@@ -18,9 +18,9 @@ pub struct DeviceFacts {
     /// What a kernel may have if it asks.
     pub shared_bytes_per_block_optin: u64,
     pub constant_bytes: u64,
-    /// A sentence on why this device was taken.
+    /// A clause on why this device was taken.
     pub reason: String,
-    /// A sentence on the driver that was found.
+    /// A clause on the driver that was found.
     pub driver: String,
 }
 
@@ -42,7 +42,7 @@ pub fn device(facts: &DeviceFacts) -> Document {
     ];
     Document::from_iter([
         Block::Heading(Line::new(Style::Strong, &facts.name), kind.into()),
-        Block::remark(&facts.reason),
+        Block::remark(format!("Taken because {}.", facts.reason)),
         Block::Facts(rows.into_iter().map(|(name, value)| (name, value.into())).collect()),
     ])
 }

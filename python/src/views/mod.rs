@@ -1,5 +1,16 @@
+//! Adapts the compiler's traces, PTX, device facts and NumPy arrays to the plain inputs of `warpbook_render`.
+
+mod arrays;
+mod device;
+mod kernels;
+mod typing;
+mod view;
+
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    view::register(module)?;
+    arrays::register(module)?;
+    kernels::register(module)?;
+    device::register(module)
 }

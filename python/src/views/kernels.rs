@@ -1,0 +1,129 @@
+//! Views of kernels. All of them read the specialisation that a launch would use.
+
+use std::sync::Arc;
+
+use pyo3::exceptions::{PyLookupError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use warpbook_compiler::{Constant, LlvmStage};
+use warpbook_dispatch::{Flavour, Specialisation};
+use warpbook_render::code::{self, Build, Compiled, Defined, Function, Side};
+
+use super::typing::{functions, names};
+use super::view::View;
+use crate::kernel;
+
+/// A kernel or a device function, typed for a call's arguments or else for its latest ones.
+#[pyclass(frozen, module = "warpbook._native")]
+struct Subject {
+    target: Py<PyAny>,
+    specialisation: Arc<Specialisation>,
+}
+
+#[pymethods]
+impl Subject {
+    #[new]
+    fn new(target: &Bound<'_, PyAny>, arguments: Option<&Bound<'_, PyTuple>>) -> PyResult<Subject> {
+        Ok(Subject { target: target.clone().unbind(), specialisation: kernel::examine(target, arguments)? })
+    }
+
+    fn types(&self, py: Python<'_>) -> PyResult<View> {
+        Ok(View(code::types(&typed(py, &self.specialisation)?)))
+    }
+
+    /// An unknown variable raises `LookupError`, with the known ones as its argument.
+    fn trace(&self, py: Python<'_>, variable: Option<&str>) -> PyResult<View> {
+        let trace = code::trace(&typed(py, &self.specialisation)?, variable);
+        trace.map(View).map_err(|unknown| PyLookupError::new_err((unknown.known,)))
+    }
+
+    fn ptx(&self, py: Python<'_>, checked: bool) -> PyResult<View> {
+        let ptx = kernel::ptx(py, &self.specialisation, Flavour { checked, lines: true })?;
+        Ok(View(code::ptx(&typed(py, &self.specialisation)?, &ptx.text, build(ptx.text.contains(".entry "), checked))))
+    }
+
+    fn llvm(&self, py: Python<'_>, checked: bool) -> PyResult<View> {
+        let ir = kernel::llvm(py, &self.specialisation, Flavour { checked, lines: false }, LlvmStage::Optimised)?;
+        Ok(View(code::llvm(&typed(py, &self.specialisation)?, &ir, build(ir.contains(" ptx_kernel "), checked))))
+    }
+
+    fn diff(&self, py: Python<'_>, other: &Subject, labels: (String, String)) -> PyResult<View> {
+        let (old, new) = (side(py, labels.0, &self.specialisation)?, side(py, labels.1, &other.specialisation)?);
+        Ok(View(code::diff(&old, &new, None)))
+    }
+
+    /// `None` if there is no earlier version.
+    fn diff_with_previous(&self, py: Python<'_>) -> PyResult<Option<View>> {
+        let target = self.target.bind(py);
+        let Some(previous) = kernel::previous(target)? else { return Ok(None) };
+        let name = self.specialisation.function().definition.name();
+        let alike = previous.specialisations.iter().rfind(|old| old.arguments() == self.specialisation.arguments());
+        let Some(old) = alike.or(previous.specialisations.last()) else {
+            return Err(PyValueError::new_err(format!("the previous version of {name} was never compiled")));
+        };
+        let old = side(py, format!("{name}, version {}", previous.number), old)?;
+        let new = side(py, format!("{name}, version {}", kernel::summary(target)?.version), &self.specialisation)?;
+        Ok(Some(View(code::diff(&old, &new, previous.change.as_deref()))))
+    }
+}
+
+fn build(has_entry: bool, checked: bool) -> Build {
+    match (has_entry, checked) {
+        (false, _) => Build::DeviceFunction,
+        (true, true) => Build::Checked,
+        (true, false) => Build::Unchecked,
+    }
+}
+
+/// Raises the typing error if there is no source to show it in.
+fn typed(py: Python<'_>, specialisation: &Specialisation) -> PyResult<Vec<Function>> {
+    let errors = specialisation.program().err().unwrap_or_default();
+    functions(specialisation.trace(), errors).ok_or_else(|| kernel::typing_error(py, errors))
+}
+
+fn side(py: Python<'_>, label: String, specialisation: &Specialisation) -> PyResult<Side> {
+    let ptx = specialisation.program().ok().map(|program| {
+        let ptx = kernel::ptx(py, specialisation, Flavour { checked: false, lines: false });
+        ptx.map(|ptx| (program.name.clone(), ptx.text.clone()))
+    });
+    Ok(Side { label, functions: typed(py, specialisation)?, ptx: ptx.transpose()? })
+}
+
+/// The kernels and device functions among some named objects.
+#[pyfunction]
+fn view_kernels(named: Vec<(String, Bound<'_, PyAny>)>) -> PyResult<View> {
+    let kernels = named.into_iter().filter(|(_, object)| kernel::is_kernel(object));
+    let all: PyResult<Vec<_>> = kernels.map(|(name, object)| defined(name, &object)).collect();
+    Ok(View(code::kernels(&all?)))
+}
+
+fn defined(name: String, target: &Bound<'_, PyAny>) -> PyResult<Defined> {
+    let summary = kernel::summary(target)?;
+    let span = summary.definition.span();
+    let latest = summary.specialisations.last().map(|(latest, _)| latest.depends_on()).unwrap_or_default();
+    let dependencies = latest.into_iter().map(|(path, value)| match value {
+        Constant::Bool(_) | Constant::Int(_) | Constant::Float(_) => format!("{path} = {value}"),
+        Constant::Function(_) => format!("{path}()"),
+        _ => path,
+    });
+    let specialisations = summary.specialisations.into_iter().map(|(specialisation, stale)| Compiled {
+        arguments: names(specialisation.arguments()),
+        compile_time: specialisation.compile_time(),
+        launches: specialisation.launches(),
+        failed: !specialisation.is_typed(),
+        stale,
+    });
+    Ok(Defined {
+        name,
+        is_device_function: summary.device,
+        place: format!("{}, line {}", span.file.name(), span.line()),
+        version: summary.version,
+        specialisations: specialisations.collect(),
+        dependencies: dependencies.collect(),
+    })
+}
+
+pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Subject>()?;
+    module.add_function(wrap_pyfunction!(view_kernels, module)?)
+}
