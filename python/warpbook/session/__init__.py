@@ -1,0 +1,1 @@
+"""A live Python session, over IPython, in the form that the Jupyter kernel and the terminal drive."""
