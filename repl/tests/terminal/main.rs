@@ -1,0 +1,4 @@
+//! The terminal over a toy shell.
+
+mod cells;
+mod sessions;
