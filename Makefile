@@ -56,7 +56,8 @@ assemble: install ## give ptxas all the PTX that the tests emitted
 	$(BIN)/python scripts/assemble.py $(PTX)
 
 bench: install $(STAMPS)/group-test peer ## measure beside the peers
-	$(BIN)/python benches/run.py --peer build/peer/bin/python $(ARGS)
+	$(LLVM) cargo build --release --locked -p warpbook-test-driver
+	$(BIN)/python benches/run.py --peer build/peer/bin/python --driver target/release/libcuda_stand_in.so $(ARGS)
 
 gpu-check: wheel ## pack the checks that need a GPU into build/gpu-check, and run them if there is one
 	$(BIN)/python scripts/pack_gpu_check.py build/gpu-check $(ARGS)

@@ -19,6 +19,7 @@ import foreign  # noqa: E402
 import kernels  # noqa: E402
 
 CONTENDERS = ("warpbook", "warpbook unchecked", "numba-cuda", "CUDA C")
+ARRAYS = (0, 1, 16)
 
 
 def microseconds(cuda, launch, repeats=10):
@@ -35,9 +36,8 @@ def microseconds(cuda, launch, repeats=10):
 
 
 def time_c(threads):
-    from warpbook.host import nvrtc
-
     from warpbook import cuda
+    from warpbook.host import nvrtc
 
     source = Path(kernels.__file__).with_suffix(".cu").read_text()
     ptx = nvrtc.compile_to_ptx(source, "kernels.cu", cuda.get_current_device().compute_capability)
@@ -79,7 +79,7 @@ def time_python(contender, threads):
         run()
         answers.assert_close(args[launch.output].copy_to_host(), launch.expected)
         times[case.name] = microseconds(cuda, run)
-    return {"kernels": times, "launches": {arrays: time_launch(cuda, jit, arrays) for arrays in (0, 1, 16)}}
+    return {"kernels": times, "launches": {arrays: time_launch(cuda, jit, arrays) for arrays in ARRAYS}}
 
 
 def main():
@@ -103,7 +103,7 @@ def main():
             figures[contender] = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     tables.show_by_workload("Kernel time, µs", {name: found["kernels"] for name, found in figures.items()})
     launches = {name: found["launches"] for name, found in figures.items() if "launches" in found}
-    rows = [[arrays, *(column[arrays] for column in launches.values())] for arrays in ("0", "1", "16")]
+    rows = [[arrays, *(column[arrays] for column in launches.values())] for arrays in map(str, ARRAYS)]
     tables.show("Host time of one launch, µs", ["arrays", *launches], rows)
 
 

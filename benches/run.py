@@ -30,9 +30,9 @@ def column(report, key):
     return {name: row[key] for name, row in report.items()}
 
 
-def compiling(peer):
+def compiling(options):
     """Yields rows of the summary: what, the peer, its figure, ours, and how many times better ours is."""
-    pythons = {"warpbook": sys.executable, "numba-cuda": peer, "cuda-c": peer}
+    pythons = {"warpbook": sys.executable, "numba-cuda": options.peer, "cuda-c": options.peer}
     # In turns, so that a busy spell on the machine meets them all.
     runs = [
         {
@@ -61,28 +61,36 @@ def compiling(peer):
         yield f"{what}, checked", "numba-cuda, unchecked", numba, checked, numba / checked
 
 
-def emulating(peer):
+def emulating(options):
     columns = {
         "warpbook": figures(sys.executable, "launches.py", "emulator", str(1 << 16)),
-        "Numba's simulator": figures(peer, "launches.py", "simulator", str(1 << 10)),
+        "Numba's simulator": figures(options.peer, "launches.py", "simulator", str(1 << 10)),
     }
     ours, simulator = tables.show_by_workload("Threads per second", columns).values()
     yield "emulator, threads per second", "Numba's simulator", simulator, ours, ours / simulator
 
 
-def answering(peer):
+def launching(options):
+    times = figures(sys.executable, "overhead.py", options.driver)
+    bare = times.pop("bare")
+    for arrays, ours in times.items():
+        yield f"host time of a launch, µs; arrays: {arrays}", "a bare ctypes call", bare, ours, bare / ours
+
+
+def answering(options):
     ours = sessions.measure([sys.executable, "-m", "warpbook", "kernel"])
-    theirs = sessions.measure([peer, "-m", "ipykernel_launcher"])
+    theirs = sessions.measure([options.peer, "-m", "ipykernel_launcher"])
     for what, mine, other in zip(["kernel start to first answer, ms", "round trip of a cell, ms"], ours, theirs):
         yield what, "ipykernel", other, mine, other / mine
 
 
-PARTS = {"compile": compiling, "emulator": emulating, "jupyter": answering}
+PARTS = {"compile": compiling, "emulator": emulating, "launch": launching, "jupyter": answering}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", required=True, help="a Python that has numba-cuda and ipykernel")
+    parser.add_argument("--driver", required=True, help="the stand-in driver's library")
     parser.add_argument("--only", action="append", choices=PARTS)
     options = parser.parse_args()
     # A user's settings would change what is measured.
@@ -92,7 +100,7 @@ def main():
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
     cores = len(os.sched_getaffinity(0))
     print(f"{model[1] if model else platform.machine()}, {cores} cores, Python {platform.python_version()}")
-    rows = [row for part in options.only or PARTS for row in PARTS[part](os.path.abspath(options.peer))]
+    rows = [row for part in options.only or PARTS for row in PARTS[part](options)]
     rows = [[*row, tables.number(ratio) + "×"] for *row, ratio in rows]
     tables.show("Summary: above 1×, warpbook is better", ["what", "peer", "peer's", "warpbook's", "ratio"], rows)
 

@@ -10,8 +10,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 LIMIT_MIB = 50
 # The machine has NumPy, pytest and numba-cuda, and NVIDIA's tools in wheels or in a toolkit.
-LACKING = ["comm", "ipython", "jupyter_client"]
-COPIED = ["benches", "tests/gpu", "pyproject.toml"]
+LACKING = ["comm", "ipython", "jupyter_client", "pexpect", "pyte"]
+COPIED = ["benches", "tests/gpu", "tests/support", "pyproject.toml"]
 
 
 def main():

@@ -11,8 +11,8 @@ for wheel in wheels/*.whl; do
     "$python" -m zipfile --extract "$wheel" "$site"
 done
 export PYTHONPATH="$site${PYTHONPATH:+:$PYTHONPATH}"
-JUPYTER_PATH=$(echo "$site"/warpbook-*.data/data/share/jupyter)
-export JUPYTER_PATH
+export JUPYTER_PATH="$site/share/jupyter"
+"$python" -m warpbook install --prefix "$site"
 
 # A failed step must not hide what the later ones find.
 status=0
