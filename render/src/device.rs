@@ -38,11 +38,11 @@ pub fn device(facts: &DeviceFacts) -> Document {
         ("constant memory", number::bytes(facts.constant_bytes)),
         ("largest block", format!("{threads} threads, within {}", extents(facts.max_block))),
         ("largest grid", extents(facts.max_grid)),
-        ("driver", facts.driver.clone()),
     ];
+    let driver = (!facts.is_emulator).then(|| ("driver", facts.driver.clone()));
     Document::from_iter([
         Block::Heading(Line::new(Style::Strong, &facts.name), kind.into()),
         Block::remark(format!("Taken because {}.", facts.reason)),
-        Block::Facts(rows.into_iter().map(|(name, value)| (name, value.into())).collect()),
+        Block::Facts(rows.into_iter().chain(driver).map(|(name, value)| (name, value.into())).collect()),
     ])
 }

@@ -12,6 +12,8 @@ use crate::plot::{Chart, ColourMap, Figure, Grid, Marks, Scale, Series};
 const DETAIL: (usize, usize) = (400, 640);
 pub(super) const MAX_LINES: usize = 6;
 const MAX_SLICES: usize = 8;
+/// How many standard deviations from the mean an extreme must be to be circled.
+const SPIKE: f64 = 20.0;
 
 /// An array's elements, or something computed from them.
 #[derive(Clone, Copy)]
@@ -56,9 +58,18 @@ pub(super) fn lines(names: &[String], length: usize, value: impl Fn(usize, usize
     Chart { title: String::new(), x: Scale::indices(length), y, marks: Marks::Lines(series), rings: Vec::new() }
 }
 
-fn map((rows, columns): (usize, usize), marks: Marks) -> Chart {
+/// `circled` holds positions in C order.
+fn map((rows, columns): (usize, usize), marks: Marks, circled: impl Iterator<Item = usize>) -> Chart {
+    // In a small array each element is large enough to see.
+    let rings = circled.filter(|_| rows.max(columns) > 48).map(|at| ((at % columns) as f64, (at / columns) as f64));
     let (x, y) = (Scale::indices(columns), Scale::indices(rows).flipped());
-    Chart { title: String::new(), x, y, marks, rings: Vec::new() }
+    Chart { title: String::new(), x, y, marks, rings: rings.collect() }
+}
+
+/// Axes with nothing in them.
+pub(super) fn blank() -> Figure {
+    let chart = Chart { title: "no elements".into(), ..lines(&[], 1, |_, _| 0.0) };
+    Figure { small: true, ..figure(vec![chart], 1) }
 }
 
 /// The colours of a heat map, and the elements to circle in it.
@@ -71,7 +82,9 @@ pub(super) struct Look {
 impl Look {
     pub fn of(statistics: &Statistics) -> Look {
         let few = [&statistics.nans, &statistics.infinities].into_iter().filter(|odd| odd.count <= FEW);
-        let circled = few.flat_map(|odd| odd.places.clone()).collect();
+        let is_spike = |value: f64| (value - statistics.mean).abs() > SPIKE * statistics.deviation;
+        let spikes = statistics.extremes.iter().flatten().filter(|(value, _)| is_spike(value.value()));
+        let circled = few.flat_map(|odd| odd.places.clone()).chain(spikes.map(|&(_, at)| at)).collect();
         Look { scale: statistics.scale(), colours: ColourMap::Sequential, circled }
     }
 }
@@ -82,10 +95,7 @@ pub(super) fn heat(field: &Field, plane: usize, look: &Look) -> Chart {
     let start = plane * rows * columns;
     let grid = Grid::reduce((rows, columns), DETAIL, |row, column| field.value(start + row * columns + column));
     let inside = look.circled.iter().filter(|&&at| at / (rows * columns) == plane).map(|at| at - start);
-    // In a small array each element is large enough to see.
-    let rings = inside.filter(|_| rows.max(columns) > 48).map(|at| ((at % columns) as f64, (at / columns) as f64));
-    let marks = Marks::Heat { grid, scale: look.scale, colours: look.colours };
-    Chart { rings: rings.collect(), ..map((rows, columns), marks) }
+    map((rows, columns), Marks::Heat { grid, scale: look.scale, colours: look.colours }, inside)
 }
 
 pub(super) fn magnitude_and_phase(field: &Field, statistics: &Statistics) -> Figure {
@@ -130,7 +140,8 @@ pub(super) fn image(field: &Field, statistics: &Statistics) -> (Chart, Scale) {
     };
     let channel =
         |at| Grid::reduce((rows, columns), DETAIL, |row, column| field.value((row * columns + column) * depth + at));
-    (map((rows, columns), Marks::Image { channels: (0..depth).map(channel).collect(), scale }), scale)
+    let marks = Marks::Image { channels: (0..depth).map(channel).collect(), scale };
+    (map((rows, columns), marks, Look::of(statistics).circled.into_iter().map(|at| at / depth)), scale)
 }
 
 /// Integers get bins of a whole width, since any other would give a comb.

@@ -21,7 +21,7 @@ pub fn difference(
     let about = format!("{} and {}, shape {}", left.element.name(), right.element.name(), shape_text(left.shape));
     let mut document = Document::from_iter([Block::Heading(title, about.into())]);
     if left.size() == 0 {
-        document.push(Block::remark("They have no elements."));
+        document.push(Block::Figure(charts::blank()));
         return Ok(document);
     }
     let field = Field { shape: left.shape, element: &|at| subtract(left.get(at), right.get(at)) };

@@ -77,7 +77,7 @@ pub fn resident(array: &Resident) -> Document {
 /// The statistics, then the picture.
 fn body(array: &Array, form: Form, small: bool) -> Vec<Block> {
     if array.size() == 0 {
-        return vec![Block::remark("It has no elements.")];
+        return vec![if small { Block::remark("It has no elements.") } else { Block::Figure(charts::blank()) }];
     }
     let field = Field { shape: array.shape, element: &|at| array.get(at) };
     let statistics = Statistics::of(&field);
@@ -87,7 +87,8 @@ fn body(array: &Array, form: Form, small: bool) -> Vec<Block> {
     })];
     if !(small && array.size() == 1) {
         let (figure, remark) = picture(array, &field, &statistics, form, small);
-        blocks.push(Block::Figure(Figure { small, ..figure }));
+        let is_dull = array.size() == 1 || statistics.extremes.is_none();
+        blocks.push(Block::Figure(Figure { small: small || is_dull, ..figure }));
         blocks.extend(remark.filter(|_| !small).map(Block::remark));
     }
     blocks

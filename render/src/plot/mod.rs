@@ -45,8 +45,10 @@ impl Figure {
 
     /// The colour bar of a chart, unless its neighbour to the right has the same one.
     fn colour_bar(&self, at: usize) -> Option<(Scale, ColourMap)> {
-        let bar = |at: usize| match self.charts.get(at)?.marks {
-            Marks::Heat { scale, colours, .. } => Some((scale, colours)),
+        let bar = |at: usize| match &self.charts.get(at)?.marks {
+            Marks::Heat { grid, scale, colours } if grid.buckets.iter().any(|bucket| bucket.finite > 0) => {
+                Some((*scale, *colours))
+            }
             _ => None,
         };
         bar(at).filter(|&own| (at + 1).is_multiple_of(self.across) || bar(at + 1) != Some(own))

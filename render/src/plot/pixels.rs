@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::convert::Infallible;
 use std::io::Cursor;
 
-use plotters_backend::{BackendColor, BackendCoord, DrawingBackend, DrawingErrorKind};
+use plotters_backend::{BackendColor, BackendCoord, BackendStyle, DrawingBackend, DrawingErrorKind};
 
 pub(crate) type Rgba = [u8; 4];
 
@@ -102,7 +102,21 @@ impl DrawingBackend for &mut Pixels {
         Ok(())
     }
 
-    /// The background is unknown, so nothing is blended: the faint edges of a smoothed line are dropped.
+    /// Plotters smooths lines by blending, which needs a known background and leaves gaps without one.
+    fn draw_line<S: BackendStyle>(
+        &mut self,
+        from: BackendCoord,
+        to: BackendCoord,
+        style: &S,
+    ) -> Result<(), DrawingErrorKind<Infallible>> {
+        let steps = (to.0 - from.0).abs().max((to.1 - from.1).abs()).max(1);
+        let along =
+            |from: i32, to: i32, step: i32| from + (f64::from((to - from) * step) / f64::from(steps)).round() as i32;
+        (0..=steps)
+            .try_for_each(|step| self.draw_pixel((along(from.0, to.0, step), along(from.1, to.1, step)), style.color()))
+    }
+
+    /// For the same reason, the faint edge of a circle is dropped.
     fn draw_pixel(&mut self, (x, y): BackendCoord, colour: BackendColor) -> Result<(), DrawingErrorKind<Infallible>> {
         if (0..self.width as i32).contains(&x) && (0..self.height as i32).contains(&y) && colour.alpha >= 0.5 {
             self.data[y as usize * self.width + x as usize] = [colour.rgb.0, colour.rgb.1, colour.rgb.2, 255];

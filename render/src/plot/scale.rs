@@ -68,17 +68,22 @@ impl Scale {
         self.low * (1.0 - fraction) + self.high * fraction
     }
 
-    /// Round values, about `most` of them or fewer.
-    pub fn ticks(&self, most: usize) -> Vec<f64> {
-        let most = most.max(2);
-        let least = (self.high / most as f64 - self.low / most as f64).max(if self.whole { 1.0 } else { 0.0 });
+    /// Round values, about `wanted` of them. Where floats are too sparse for any, the two ends.
+    pub fn ticks(&self, wanted: usize) -> Vec<f64> {
+        let wanted = wanted.max(2);
+        let found = (wanted..=3 * wanted).map(|parts| self.round_values(parts));
+        let ticks = found.find_or_last(|ticks| ticks.len() >= wanted.min(3)).unwrap_or_default();
+        if ticks.len() >= 2 || (self.whole && !ticks.is_empty()) { ticks } else { vec![self.low, self.high] }
+    }
+
+    fn round_values(&self, parts: usize) -> Vec<f64> {
+        let least = (self.high / parts as f64 - self.low / parts as f64).max(if self.whole { 1.0 } else { 0.0 });
         let magnitude = 10f64.powf(least.log10().floor());
         let step = [1.0, 2.0, 5.0, 10.0].map(|m| m * magnitude).into_iter().find(|&step| step >= least * 0.85);
         let step = step.unwrap_or(least);
         let first = (self.low / step).ceil();
-        let ticks = (0..=2 * most).map(|at| (first + at as f64) * step);
-        let ticks = ticks.filter(|tick| (self.low..=self.high).contains(tick)).dedup().collect_vec();
-        if ticks.len() >= 2 || (self.whole && !ticks.is_empty()) { ticks } else { vec![self.low, self.high] }
+        let ticks = (0..=2 * parts).map(|at| (first + at as f64) * step);
+        ticks.filter(|tick| (self.low..=self.high).contains(tick)).dedup().collect()
     }
 
     /// With as many digits as it takes to tell ticks apart.

@@ -78,7 +78,11 @@ impl Figure {
         let (mut left, mut top) = (0, 0);
         let titled = self.charts.iter().any(|chart| !chart.title.is_empty() || !chart.legend().is_empty());
         for (at, chart) in self.charts.iter().enumerate() {
-            let tall = if matches!(chart.marks, Marks::Lines(_) | Marks::Bars(_)) { 240 } else { 400 };
+            let tall = match chart.marks {
+                Marks::Lines(_) | Marks::Bars(_) => 240,
+                // A few elements need not fill the screen.
+                _ => (chart.y.length().max(chart.x.length()) as usize * 24).clamp(200, 400),
+            };
             let (width, height) = match (self.small, rows) {
                 (true, _) => chart.fit(380 / self.across, tall * 2 / 5),
                 (false, 1) => chart.fit(640 / self.across, tall),
