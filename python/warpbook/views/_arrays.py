@@ -41,7 +41,7 @@ def _drawable(array: NDArray[Any]) -> NDArray[Any]:
     if array.dtype.char in "gG":
         array = array.astype(complex if array.dtype.kind == "c" else float)
     if isinstance(array, np.ma.MaskedArray) and array.mask.any():
-        return array.astype(np.result_type(array.dtype, np.float32)).filled(np.nan)
+        return np.where(array.mask, np.nan, array.data)
     return array
 
 
