@@ -3,7 +3,7 @@
 //! rustyline has no continuation prompt. So a cell of several lines is kept with a newline before it, and all of its
 //! lines start at the left edge, under the prompt, where they line up and can be copied as they are.
 
-use rustyline::{Cmd, KeyCode, KeyEvent, Modifiers};
+use rustyline::{Cmd, KeyCode, KeyEvent, Modifiers, Movement};
 use warpbook_shell::Completeness;
 
 use crate::lexer::{first_word, indentation, is_clause};
@@ -53,6 +53,7 @@ enum Indenter {
 pub struct Keys {
     indenter: Indenter,
     paste: Option<String>,
+    searching: bool,
 }
 
 impl Keys {
@@ -64,6 +65,9 @@ impl Keys {
     ) -> Response {
         if self.paste.is_some() || key.0 == KeyCode::BracketedPasteStart {
             return self.paste(key, before, after);
+        }
+        if let Some(response) = self.search(key) {
+            return response;
         }
         let (above, line) = before.split_at(before.rfind('\n').map_or(0, |newline| newline + 1));
         let in_margin = line == indentation(line);
@@ -77,7 +81,7 @@ impl Keys {
         }
         match key {
             KeyEvent(KeyCode::Enter, Modifiers::ALT) => Response::Command(Cmd::AcceptLine),
-            KeyEvent(KeyCode::Enter, _) | KeyEvent(KeyCode::Char('J' | 'M'), Modifiers::CTRL) => {
+            _ if is_enter(key) => {
                 let text = format!("{before}{after}");
                 let inside_block = text.starts_with('\n') && !after.trim().is_empty();
                 match completeness(code(if inside_block { before } else { &text })) {
@@ -93,7 +97,7 @@ impl Keys {
             KeyEvent(KeyCode::BackTab, _) => retype(dedent(line)),
             KeyEvent(KeyCode::Backspace, Modifiers::NONE) | KeyEvent(KeyCode::Char('H'), Modifiers::CTRL) => {
                 match before {
-                    // Backing out of a block brings what is left of it beside the prompt again.
+                    // Only a block that is down to one line may move up beside the prompt.
                     "\n" if after.contains('\n') => Response::Command(Cmd::Noop),
                     _ if in_margin && line.ends_with(' ') => retype(dedent(line)),
                     _ => Response::Default,
@@ -106,6 +110,20 @@ impl Keys {
             KeyEvent(KeyCode::Left, Modifiers::NONE) if before == "\n" => Response::Command(Cmd::Noop),
             _ => Response::Default,
         }
+    }
+
+    /// Leaves the keys of a history search alone. Enter takes the match for editing, as the cursor may be inside it.
+    fn search(&mut self, key: KeyEvent) -> Option<Response> {
+        match key {
+            KeyEvent(KeyCode::Char('R' | 'S'), Modifiers::CTRL) => self.searching = true,
+            _ if !self.searching => return None,
+            KeyEvent(KeyCode::Char(_) | KeyCode::Backspace, Modifiers::NONE) => {}
+            _ => {
+                self.searching = false;
+                return is_enter(key).then_some(Response::Command(Cmd::Move(Movement::EndOfBuffer)));
+            }
+        }
+        Some(Response::Default)
     }
 
     fn new_line(&mut self, before: &str, line: &str, after: &str, suggested: Option<usize>) -> Response {
@@ -146,6 +164,11 @@ impl Keys {
         }
         Response::Command(Cmd::Noop)
     }
+}
+
+/// Typed ahead, while a cell runs, Enter arrives as Ctrl-J.
+fn is_enter(key: KeyEvent) -> bool {
+    matches!(key, KeyEvent(KeyCode::Enter, _) | KeyEvent(KeyCode::Char('J' | 'M'), Modifiers::CTRL))
 }
 
 /// Takes a line back to the previous tab stop.

@@ -50,7 +50,9 @@ def _findings() -> Iterator[_Finding]:
     if facts["kind"] is None:
         yield _Finding("failed", "device", "none", facts["reason"])
     else:
-        yield _Finding("ok", "device", describe_device(facts), facts["reason"])
+        yield _Finding(
+            "ok", "device", describe_device(facts), "" if facts["reason"] == facts["driver"] else facts["reason"]
+        )
     yield _tool("libdevice", toolkit.libdevice)
     yield _tool("ptxas", toolkit.ptxas)
     yield _tool("nvdisasm", toolkit.nvdisasm)

@@ -107,7 +107,10 @@ class Session:
         return list(self.shell.history_manager.get_tail(count, raw=raw, output=True, include_latest=True))
 
     def history_range(self, raw: bool, session: int, start: int, stop: int | None) -> _History:
-        return list(self.shell.history_manager.get_range(session, start, stop, raw=raw, output=True))
+        history = self.shell.history_manager
+        entries = history.get_range(session, start, stop, raw=raw, output=True)
+        # IPython calls this session 0 here, and by its number elsewhere.
+        return [(number or history.session_number, count, cell) for number, count, cell in entries]
 
     def history_search(self, raw: bool, glob: str, count: int | None, unique: bool) -> _History:
         return list(self.shell.history_manager.search(glob, raw=raw, output=True, n=count, unique=unique))

@@ -6,6 +6,7 @@ import builtins
 import getpass
 import json
 import os
+import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -88,7 +89,8 @@ class JupyterSession(Session):
         os.environ.update(_ENVIRONMENT)
         comm.create_comm = _Comm
         builtins.input, getpass.getpass = _input, _getpass
-        # tqdm looks for this section before it draws widgets.
+        # Before it draws widgets, tqdm looks for this module or, in older versions, for this section.
+        sys.modules.setdefault("ipykernel.zmqshell", sys.modules[__name__])
         shell = ZMQInteractiveShell.instance(config=Config({"IPKernelApp": {"name": "warpbook"}}))
         if name := os.environ.get("JPY_SESSION_NAME"):
             shell.user_ns["__session__"] = name

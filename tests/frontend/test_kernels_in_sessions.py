@@ -1,0 +1,79 @@
+"""GPU kernels through each front end: their answers, their prints and their errors."""
+
+import subprocess
+
+import pytest
+
+from clients import TIMEOUT, WARPBOOK, KernelClient, Terminal
+
+DEFINITIONS = """\
+import numpy as np
+from numba import cuda
+@cuda.jit
+def fill(a, n):
+    a[n] = 7
+    print("device", n)
+@cuda.jit
+def mistyped(a):
+    a[0] = a.lenght
+d = cuda.to_device(np.zeros(2, np.int32))
+"""
+MISTAKES = {
+    "TypingError": ("mistyped[1, 1](d)", "a[0] = a.lenght"),
+    "IndexError": ("fill[1, 1](d, 2)", "a[n] = 7"),
+}
+
+
+def check_short(report, name):
+    assert name in report and MISTAKES[name][1] in report
+    assert "warpbook/" not in report and "IPython" not in report
+    assert len(report.splitlines()) <= 25
+
+
+@pytest.fixture(scope="module", params=["emulator", "driver"])
+def kernel(request):
+    with KernelClient(env=request.getfixturevalue("stand_in_env") if request.param == "driver" else None) as kernel:
+        assert kernel.run(DEFINITIONS).result is None
+        yield kernel
+
+
+def test_a_kernels_print_lands_in_its_cell(kernel):
+    assert kernel.run("print('a'); fill[1, 1](d, 0); cuda.synchronize(); print('b')").stdout == "a\ndevice 0\nb\n"
+    assert kernel.run("fill[1, 1](d, 1)").stdout == "device 1\n"
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+def test_a_mistake_fails_its_own_cell_and_no_other(kernel, name):
+    kernel.run("fill[1, 1](d, 0)")
+    response = kernel.run(MISTAKES[name][0])
+    assert response.error["ename"] == response.reply["ename"] == name
+    assert response.error["evalue"] and "\n" not in response.error["evalue"]
+    check_short(response.traceback, name)
+    assert kernel.run("int(d.copy_to_host()[0])").result == "7"
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+@pytest.mark.parametrize("arguments", [[], ["run", "a.py"]], ids=["piped", "run"])
+def test_a_mistake_on_the_command_line(name, arguments, stand_in_env, tmp_path):
+    (tmp_path / "a.py").write_text(code := DEFINITIONS + MISTAKES[name][0])
+    env = stand_in_env | {"IPYTHONDIR": str(tmp_path)}
+    done = subprocess.run(
+        [WARPBOOK, *arguments], input=code, text=True, capture_output=True, cwd=tmp_path, env=env, timeout=TIMEOUT
+    )
+    assert done.returncode == 1
+    check_short(done.stderr, name)
+
+
+def test_the_repl_runs_a_kernel_shows_it_and_interrupts_it():
+    with Terminal(env={"PAGER": "cat"}, rows=300) as terminal:
+        terminal.run(DEFINITIONS)
+        assert "device 1\nOut[2]: [0, 7]" in terminal.run("fill[1, 1](d, 1); d.copy_to_host().tolist()")
+        assert ".entry" in terminal.run("%ptx fill")
+        assert "int32[::1]" in terminal.run("%types fill")
+        check_short(terminal.run("mistyped[1, 1](d)").split("In [5]:")[1], "TypingError")
+        terminal.run("@cuda.jit\ndef spin(a):\n    while cuda.atomic.add(a, 0, 0) == 0:\n        pass")
+        terminal.type("spin[1, 1](d[1:]); print('g' + 'o'); spin[1, 1](d)\r")
+        terminal.see("\ngo")
+        terminal.type("\x03")
+        terminal.prompt(8)
+        assert "Out[8]: 7" in terminal.run("int(d[1])")
