@@ -5,6 +5,7 @@ signed zeros in `min` and `max`, and library functions that are not correctly ro
 """
 
 import random
+import re
 import textwrap
 from collections import namedtuple
 from dataclasses import dataclass
@@ -282,7 +283,8 @@ def simpler(node):
     if node.text is None:
         for index, part in enumerate(node.parts):
             if not part.text.startswith("return"):
-                inner = [block.parts for block in part.parts if block.text is None]
+                blocks = [block for block in part.parts if block.text is None]
+                inner = [block.parts for block in blocks if not re.search("break|continue", str(block))]
                 for replacement in [(), *inner]:
                     yield Node(None, node.parts[:index] + replacement + node.parts[index + 1 :])
     elif node.text.startswith("return") and len(node.parts) > 1:
