@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::marks::{INFINITY, NAN};
 use super::pixels::{Pixels, Rgba};
 use super::protocol::{Placement, overlay};
-use super::{Chart, ColourMap, Figure, Marks, Scale};
+use super::{Chart, ColourMap, Figure, Scale};
 use crate::output::terminal::paint;
 use crate::output::{Graphics, Terminal};
 use crate::text::{Line, Style};
@@ -16,6 +16,14 @@ const CELL: (usize, usize) = (8, 16);
 /// From low to high, where there is no colour.
 const SHADES: [char; 9] = ['.', ':', '-', '=', '+', '*', '#', '%', '@'];
 const BAR_COLUMNS: usize = 12;
+
+/// The cells for one chart. The columns include the margin for its labels, which lines up stacked charts.
+#[derive(Clone, Copy)]
+struct Room {
+    columns: usize,
+    rows: usize,
+    margin: usize,
+}
 
 /// One chart, as lines of equal width.
 struct Panel {
@@ -30,12 +38,14 @@ impl Figure {
         let across = self.across.min(columns / 24).max(1);
         let figure = Figure { across, ..self.clone() };
         let room = terminal.rows.saturating_sub(9) / self.charts.len().div_ceil(across);
-        let (columns, rows) = if self.small { (columns.min(64), room.min(8)) } else { (columns, room.min(24)) };
+        let (columns, rows) = if self.small { (columns.min(64), room.min(8)) } else { (columns, room) };
         let bars = (0..across).filter(|&at| figure.colour_bar(at).is_some()).count();
-        let share = columns.saturating_sub(bars * BAR_COLUMNS) / across;
+        let rows = rows.clamp(6, if self.charts.iter().any(Chart::is_map) { 24 } else { 14 });
+        let margin = self.charts.iter().map(|chart| chart.y.label_width(rows / 3) + 1).max().unwrap_or(1);
+        let room = Room { columns: columns.saturating_sub(bars * BAR_COLUMNS) / across, rows, margin };
         let mut lines = Vec::new();
         for row in &self.charts.iter().enumerate().chunks(across) {
-            let panels = row.map(|(at, chart)| panel(chart, figure.colour_bar(at), share, rows.max(6), terminal));
+            let panels = row.map(|(at, chart)| panel(chart, figure.colour_bar(at), room, terminal));
             let panels = panels.collect_vec();
             for at in 0..panels[0].lines.len() {
                 lines.push(panels.iter().filter_map(|panel| panel.lines.get(at)).join("").trim_end().to_string());
@@ -53,10 +63,12 @@ impl Figure {
     }
 }
 
-fn panel(chart: &Chart, bar: Option<(Scale, ColourMap)>, columns: usize, rows: usize, terminal: &Terminal) -> Panel {
-    let is_map = matches!(chart.marks, Marks::Heat { .. } | Marks::Image { .. });
-    let rows = if is_map { rows } else { rows.min(14) };
-    let margin = chart.y.label_width(rows / 3) + 1;
+fn panel(
+    chart: &Chart,
+    bar: Option<(Scale, ColourMap)>,
+    Room { columns, rows, margin }: Room,
+    terminal: &Terminal,
+) -> Panel {
     let (columns, height) = chart.fit(columns.saturating_sub(margin + 3).max(8), 2 * rows);
     let (left_labels, rows) = (labels(&chart.y, height.div_ceil(2), rows / 3), height.div_ceil(2));
     let width = margin + 1 + columns + 2 + bar.map_or(0, |_| BAR_COLUMNS);
@@ -69,7 +81,7 @@ fn panel(chart: &Chart, bar: Option<(Scale, ColourMap)>, columns: usize, rows: u
             picture = Some((png, Placement { up: rows + 1, right: margin + 1, columns, rows }));
             vec![" ".repeat(columns); rows]
         }
-        Graphics::None if is_map => shades(&chart.raster(columns, rows, true, true)),
+        Graphics::None if chart.is_map() => shades(&chart.raster(columns, rows, true, true)),
         _ => half_blocks(&chart.raster(columns, 2 * rows, true, false), terminal),
     };
 

@@ -7,6 +7,7 @@ pub(crate) struct Bucket {
     pub low: f64,
     pub high: f64,
     pub mean: f64,
+    variance: f64,
     pub finite: u64,
     pub has_nan: bool,
     pub has_infinity: bool,
@@ -17,6 +18,7 @@ impl Bucket {
         low: f64::INFINITY,
         high: f64::NEG_INFINITY,
         mean: 0.0,
+        variance: 0.0,
         finite: 0,
         has_nan: false,
         has_infinity: false,
@@ -34,6 +36,8 @@ impl Bucket {
         self.finite += other.finite;
         // A weighted mean cannot overflow, as a sum can.
         let weight = other.finite as f64 / self.finite.max(1) as f64;
+        let gap = other.mean - self.mean;
+        self.variance = self.variance * (1.0 - weight) + other.variance * weight + weight * (1.0 - weight) * gap * gap;
         self.mean = self.mean * (1.0 - weight) + other.mean * weight;
         self.low = self.low.min(other.low);
         self.high = self.high.max(other.high);
@@ -41,10 +45,14 @@ impl Bucket {
         self.has_infinity |= other.has_infinity;
     }
 
-    /// The element that differs most from the rest. Two alone cannot say which, so then the one further from `usual`.
-    pub fn outlier(&self, usual: f64) -> f64 {
+    /// The mean, unless one element stands out from the rest: then that element.
+    pub fn value(&self, usual: f64) -> f64 {
+        // Two alone cannot say which is the odd one, so then it is the one further from the usual.
         let centre = if self.finite > 2 { self.mean } else { usual };
-        if self.high - centre >= centre - self.low { self.high } else { self.low }
+        let outlier = if self.high - centre >= centre - self.low { self.high } else { self.low };
+        // A lone spike among n elements lies √(n - 1) deviations from their mean. Slopes and noise stay within about 4.
+        let ordinary = (0.75 * (self.finite as f64 - 1.0).sqrt()).min(4.5) * self.variance.sqrt();
+        if ordinary.is_finite() && (outlier - self.mean).abs() < ordinary { self.mean } else { outlier }
     }
 }
 

@@ -107,18 +107,16 @@ impl Chart {
                 let (grid, colours) = (grid.coarsen((height, width)), if grey { ColourMap::Grey } else { *colours });
                 let usual = grid.mean();
                 let colour =
-                    |bucket| special(bucket).unwrap_or_else(|| colours.colour(scale.fraction(bucket.outlier(usual))));
+                    |bucket| special(bucket).unwrap_or_else(|| colours.colour(scale.fraction(bucket.value(usual))));
                 let data = grid.buckets.iter().map(colour).collect();
                 (grid, data)
             }
             Marks::Image { channels, scale } => {
                 let channels: Vec<Grid> = channels.iter().map(|grid| grid.coarsen((height, width))).collect();
                 let usual: Vec<f64> = channels.iter().map(Grid::mean).collect();
-                // A photograph looks best averaged, so only an element that stands far out takes the pixel.
                 let level = |channel: usize, at: usize| {
-                    let Some(bucket) = channels.get(channel).map(|grid| &grid.buckets[at]) else { return 255 };
-                    let (mean, outlier) = (scale.fraction(bucket.mean), scale.fraction(bucket.outlier(usual[channel])));
-                    (if (outlier - mean).abs() > 0.4 { outlier } else { mean } * 255.0).round() as u8
+                    let value = channels.get(channel).map(|grid| grid.buckets[at].value(usual[channel]));
+                    value.map_or(255, |value| (scale.fraction(value) * 255.0).round() as u8)
                 };
                 let colour = |at: usize| {
                     let marked = channels.iter().find_map(|grid| special(&grid.buckets[at]));

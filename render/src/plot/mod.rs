@@ -56,9 +56,13 @@ impl Figure {
 }
 
 impl Chart {
+    fn is_map(&self) -> bool {
+        matches!(self.marks, Marks::Heat { .. } | Marks::Image { .. })
+    }
+
     /// The largest width and height within the given ones. A map keeps square elements unless it would be a sliver.
     fn fit(&self, width: usize, height: usize) -> (usize, usize) {
-        if matches!(self.marks, Marks::Lines(_) | Marks::Bars(_)) {
+        if !self.is_map() {
             return (width, height);
         }
         let aspect = (self.x.length() / self.y.length()).clamp(0.25, 6.0);

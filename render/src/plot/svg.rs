@@ -118,7 +118,7 @@ fn draw_chart<'a>(page: &Page<'a>, chart: &Chart, frame: Frame) -> Drawn<SVGBack
     mesh.x_labels((width / (DIGIT * chart.x.label_width(8) + 40)).clamp(2, 10)).y_labels(frame.y_ticks());
     mesh.label_style(FONT.into_font().color(&INK)).axis_style(INK.mix(0.6)).bold_line_style(INK.mix(0.18));
     mesh.set_all_tick_mark_size(4).disable_x_mesh();
-    if matches!(chart.marks, Marks::Heat { .. } | Marks::Image { .. }) {
+    if chart.is_map() {
         mesh.disable_y_mesh();
     }
     mesh.draw()?;

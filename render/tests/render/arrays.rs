@@ -45,6 +45,17 @@ fn a_large_map_keeps_its_spike_and_its_nan_wherever_they_are() {
 }
 
 #[test]
+fn a_spike_stands_out_of_a_slope_and_of_noise() {
+    let slope: Vec<f64> = (0..300 * 300).map(|at| f64::from(at % 300) / 300.0).collect();
+    for (mut values, spike) in [(slope, 0.99), (noise(300 * 300, 5), 5.0)] {
+        values[100 * 300 + 20] = spike;
+        let text = show(&[300, 300], &values, Form::Auto).text();
+        let left_halves = text.lines().filter_map(|line| line.split(['│', '┤']).nth(1)?.get(..15));
+        assert_eq!(left_halves.collect::<String>().matches('@').count(), 1, "{text}");
+    }
+}
+
+#[test]
 fn noise_stays_under_a_megabyte() {
     for shape in [&[400, 640][..], &[400, 500, 3], &[8, 200, 200], &[200_000]] {
         let bundle = show(shape, &noise(shape.iter().product(), 1), Form::Auto).bundle();
