@@ -6,8 +6,8 @@ use cudarc::driver::sys::{self, CUresult};
 
 use crate::{Error, Result};
 
-/// The errors after which, as `cuda.h` has it, "any further CUDA work will return the same error".
-const STICKY: [CUresult; 13] = [
+/// The errors after which the context is of no more use: those that `cuda.h` says will recur, and a few that do.
+const STICKY: [CUresult; 15] = [
     CUresult::CUDA_ERROR_ECC_UNCORRECTABLE,
     CUresult::CUDA_ERROR_CONTAINED,
     CUresult::CUDA_ERROR_ILLEGAL_ADDRESS,
@@ -20,6 +20,8 @@ const STICKY: [CUresult; 13] = [
     CUresult::CUDA_ERROR_INVALID_ADDRESS_SPACE,
     CUresult::CUDA_ERROR_INVALID_PC,
     CUresult::CUDA_ERROR_LAUNCH_FAILED,
+    CUresult::CUDA_ERROR_TENSOR_MEMORY_LEAK,
+    CUresult::CUDA_ERROR_MPS_CLIENT_TERMINATED,
     CUresult::CUDA_ERROR_EXTERNAL_DEVICE,
 ];
 
