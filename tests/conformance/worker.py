@@ -8,7 +8,9 @@ import fnmatch
 import importlib
 import json
 import os
+import re
 import signal
+import subprocess
 import sys
 import traceback
 import unittest
@@ -18,10 +20,18 @@ import warnings
 def describe(error):
     """A failure as its reason in one line, and in full."""
     kind, value, trace = error
-    lines = str(value).strip().splitlines()
+    while trace and "__unittest" in trace.tb_frame.f_globals:
+        trace = trace.tb_next
+    text = str(value)
+    if isinstance(value, subprocess.CalledProcessError) and value.stderr:
+        text = os.fsdecode(value.stderr)
+    lines = text.strip().splitlines()
+    # A subprocess's traceback has its cause further down.
+    if "Traceback (most recent call last):" in lines:
+        lines = [line for line in lines if re.match(r"[\w.]+Error\b", line)][-1:]
     return {
         "reason": f"{kind.__name__}: {lines[0]}" if lines else kind.__name__,
-        "detail": "".join(traceback.format_exception(kind, value, trace)),
+        "detail": "".join(traceback.format_exception(kind, value, trace)) + (text if text != str(value) else ""),
     }
 
 

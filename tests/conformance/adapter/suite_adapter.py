@@ -21,13 +21,15 @@ import warpbook
 # Taken from the numba-cuda wheel as they are. The table of libdevice is an oracle for ours.
 SUITE_MODULES = {"numba.cuda.testing": "testing.py", "numba.cuda.libdevicefuncs": "libdevicefuncs.py"}
 
+# With them, the decorators of the library group, which files of the other groups import too.
 INTERNALS = {
     "cuda.core": "Buffer Device ObjectCode",
     "cuda.core._utils.cuda_utils": "CUDAError",
     "cuda.core.utils": "StridedMemoryView",
     "llvmlite": "ir",
+    "numba": "guvectorize vectorize",
     "numba.core.extending": "intrinsic overload typeof_impl",
-    "numba.cuda": "launchconfig",
+    "numba.cuda": "guvectorize launchconfig vectorize",
     "numba.cuda.core.callconv": "CUDACallConv",
     "numba.cuda.core.pythonapi": "unbox",
     "numba.cuda.cuda_paths": "get_conda_ctk_libdir",
@@ -40,11 +42,15 @@ INTERNALS = {
 }
 
 
+class NotOfferedError(Exception):
+    """Of a class of its own, so that no `assertRaises` of the suite takes it for the error that it awaits."""
+
+
 class Absent(type):
     """An internal of Numba. It is a class, so that annotations and `assertRaises` accept it."""
 
     def __call__(cls, *args, **kwargs):
-        raise NotImplementedError(f"uses {cls.__name__}, which warpbook does not offer")
+        raise NotOfferedError(f"uses {cls.__name__}, which warpbook does not offer")
 
     def __getattr__(cls, name):
         if name.startswith("_"):
@@ -95,7 +101,7 @@ def answer_questions_about_the_machine():
 
     supply("cuda.pathfinder", find_nvidia_binary_utility=find_tool)
     supply("numba.cuda", HAS_NUMBA=True)
-    supply("numba.cuda.config", CUDA_MEMORY_MANAGER="default")
+    supply("numba.cuda.config", CUDA_MEMORY_MANAGER="default", CUDA_ENABLE_NRT=False, ALWAYS_WARN_UNINIT_VAR=False)
     supply("numba.cuda.cudadrv.driver", _have_nvjitlink=lambda: True)
     supply(
         "numba.cuda.cudadrv.libs",
