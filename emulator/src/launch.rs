@@ -1,5 +1,9 @@
 //! One launch of a kernel.
 
+use crate::error::LaunchError;
+use crate::limits;
+use crate::module::Kernel;
+
 /// Takes the text of one `printf` call.
 pub type Printer<'a> = &'a (dyn Fn(&[u8]) + Sync);
 
@@ -33,5 +37,44 @@ impl<'a> Launch<'a> {
     pub fn new(grid: [u32; 3], block: [u32; 3], parameters: &'a [u8]) -> Self {
         let (interrupt, print, observe) = (None, None, Observe::Nothing);
         Self { grid, block, dynamic_shared_bytes: 0, parameters, cooperative: false, interrupt, print, observe }
+    }
+
+    pub(crate) fn blocks(&self) -> u64 {
+        self.grid.iter().map(|&extent| u64::from(extent)).product()
+    }
+
+    pub(crate) fn check(&self, kernel: &Kernel) -> Result<(), LaunchError> {
+        let refuse = |message| Err(LaunchError::Configuration(message));
+        let (threads, most) =
+            (self.block.iter().map(|&extent| u128::from(extent)).product(), kernel.max_threads_per_block());
+        if u128::from(most) < threads {
+            return refuse(format!("a block of {threads} threads is too large: this kernel's limit is {most}"));
+        }
+        for (what, extents, limits) in [("block", self.block, limits::BLOCK), ("grid", self.grid, limits::GRID)] {
+            for ((axis, extent), limit) in ['x', 'y', 'z'].into_iter().zip(extents).zip(limits) {
+                if !(1..=limit).contains(&extent) {
+                    return refuse(format!("the {what}'s {axis} extent is {extent}, and must be from 1 to {limit}"));
+                }
+            }
+        }
+        if let Some(required) = kernel.required_block().filter(|&required| required != self.block) {
+            return refuse(format!("this kernel needs a block of {required:?}, not {:?}", self.block));
+        }
+        let (shared, limit) =
+            (kernel.layout().shared_bytes + u64::from(self.dynamic_shared_bytes), limits::SHARED_BYTES);
+        if shared > limit.into() {
+            return refuse(format!("a block needs {shared} bytes of shared memory, and the limit is {limit}"));
+        }
+        // A caller's struct may end in padding.
+        let (given, needed) = (self.parameters.len(), kernel.parameter_bytes());
+        if !(needed..=needed.next_multiple_of(16)).contains(&given) {
+            return refuse(format!("this kernel takes {needed} bytes of parameters, not {given}"));
+        }
+        match (self.blocks(), kernel.resident_blocks(self)) {
+            (blocks, limit) if self.cooperative && blocks > limit.into() => {
+                Err(LaunchError::CooperativeTooLarge { blocks, limit })
+            }
+            _ => Ok(()),
+        }
     }
 }

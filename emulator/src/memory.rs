@@ -11,6 +11,8 @@ use parking_lot::{Mutex, RwLock};
 use crate::error::MemoryError;
 
 const ALIGNMENT: usize = 256;
+/// An allocation that is written in more pieces than this counts as wholly written.
+const MAX_GAPS: usize = 1 << 16;
 
 /// The memory of one device. Clones share it.
 #[derive(Clone)]
@@ -44,6 +46,9 @@ impl Allocation {
         if first < last && !range.is_empty() {
             let rest = [gaps[first].start..range.start, range.end..gaps[last - 1].end];
             gaps.splice(first..last, rest.into_iter().filter(|gap| !gap.is_empty()));
+        }
+        if gaps.len() > MAX_GAPS {
+            *gaps = Vec::new();
         }
     }
 }
@@ -175,5 +180,26 @@ impl Memory {
         // SAFETY: both ranges lie in held allocations.
         unsafe { ptr::copy(from as *const u8, to as *mut u8, bytes) };
         Ok(())
+    }
+}
+
+/// An allocation that the emulator made for itself. It counts as written, and is freed on drop.
+pub(crate) struct Owned {
+    memory: Memory,
+    pub address: u64,
+    pub bytes: usize,
+}
+
+impl Owned {
+    pub fn zeroed(memory: &Memory, bytes: usize) -> Result<Self, MemoryError> {
+        let owned = Self { memory: memory.clone(), address: memory.allocate(bytes)?, bytes };
+        memory.mark_written(owned.address, bytes).map(|()| owned)
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // It fails only if the caller has freed this address itself, and then nothing is left to do.
+        let _ = self.memory.free(self.address);
     }
 }

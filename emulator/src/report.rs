@@ -8,7 +8,7 @@ pub struct Report {
     pub hazards: Vec<Hazard>,
     /// The threads that were watched or counted.
     pub observed_threads: u64,
-    /// One for each PTX line that a counted warp ran.
+    /// One for each PTX instruction that a counted warp ran.
     pub counts: Vec<(Location, Counts)>,
     /// The `printf` calls whose output was dropped, past [`crate::limits::PRINTED_BYTES`].
     pub dropped_prints: u64,
@@ -17,11 +17,29 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Hazard {
     /// Two accesses, at least one of them writing, that nothing orders.
-    Race { place: Place, earlier: Access, later: Access },
-    UninitialisedRead { place: Place, read: Access },
+    Race {
+        place: Place,
+        earlier: Access,
+        later: Access,
+    },
+    UninitialisedRead {
+        place: Place,
+        read: Access,
+    },
     /// `absent` did not come to the barrier: it waited at the one at `elsewhere`, or else had exited.
-    DivergentBarrier { location: Location, arrived: u32, expected: u32, absent: Thread, elsewhere: Option<Location> },
-    WrongMask { location: Location, thread: Thread, mask: u32, problem: MaskProblem },
+    DivergentBarrier {
+        location: Location,
+        arrived: u32,
+        expected: u32,
+        absent: Thread,
+        elsewhere: Option<Location>,
+    },
+    WrongMask {
+        location: Location,
+        thread: Thread,
+        mask: u32,
+        problem: MaskProblem,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,0 +1,163 @@
+//! Branches, barriers and warp collectives.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::operands::Fit;
+use super::{Decoder, Result};
+use crate::ir::{Barrier, BlockId, Effect, End, Operation, Reduction, Reg, Rendezvous, Shuffle, Special, Vote, Width};
+use crate::syntax::{Operand, Type};
+
+impl<'a> Decoder<'a> {
+    /// A guard's predicate, and whether it is negated.
+    fn condition(&mut self, guard: &Operand<'a>) -> Result<(Reg, bool)> {
+        match *guard {
+            Operand::Not(name) => Ok((self.read(&Operand::Name(name), Type::PRED, Fit::Exact)?, true)),
+            _ => Ok((self.read(guard, Type::PRED, Fit::Exact)?, false)),
+        }
+    }
+
+    fn branch_if(&mut self, on: Reg, negated: bool, target: BlockId, guard: bool) {
+        self.continue_with(|next| {
+            let (then, otherwise) = if negated { (next, target) } else { (target, next) };
+            End::Branch { on, then, otherwise, guard }
+        });
+    }
+
+    pub(super) fn branch_unless(&mut self, guard: &Operand<'a>, target: BlockId) -> Result {
+        self.condition(guard).map(|(on, negated)| self.branch_if(on, !negated, target, true))
+    }
+
+    pub(super) fn branch(&mut self, guard: Option<&Operand<'a>>) -> Result {
+        self.flag("uni");
+        let [Operand::Name(label)] = self.operands else { return Err("expected a label".into()) };
+        let target = self.scopes.label(label)?;
+        match guard.map(|guard| self.condition(guard)).transpose()? {
+            Some((on, negated)) => self.branch_if(on, negated, target, false),
+            None => self.continue_with(|_| End::Jump(target)),
+        }
+        Ok(())
+    }
+
+    pub(super) fn control(&mut self, opcode: &str) -> Result {
+        if matches!(opcode, "ret" | "brx") {
+            self.flag("uni");
+        }
+        match (opcode, self.operands) {
+            ("ret", []) => return self.leave(),
+            ("exit", []) => self.continue_with(|_| End::Exit),
+            ("trap" | "brkpt", []) => {
+                self.emit(Operation::Effect(Effect::Trap), None, &[]);
+                self.continue_with(|_| End::Exit);
+            }
+            ("brx", [index, Operand::Name(list)]) if self.flag("idx") => {
+                let (on, targets) = (self.read(index, Type::U32, Fit::Exact)?, self.scopes.targets(list)?);
+                self.continue_with(|_| End::Switch { on, targets });
+            }
+            ("nanosleep", [time]) => {
+                let ty = self.ty(&[&[Type::U32]])?;
+                self.read(time, ty, Fit::Exact)?;
+                self.emit(Operation::Effect(Effect::Sleep), None, &[]);
+            }
+            _ => return Err("these operands are not supported".into()),
+        }
+        Ok(())
+    }
+
+    fn wait(&mut self, kind: Rendezvous, sources: SmallVec<[Reg; 4]>, result: Option<Type>) -> Result {
+        let mut results = [None; 2];
+        if let Some(ty) = result {
+            let (first, second) = self.pair()?;
+            results[0] = self.destination(&first, ty, Fit::Exact)?.map(|(register, _)| register);
+            if let Some(second) = second {
+                if !matches!(kind, Rendezvous::Shuffle(_) | Rendezvous::Match { all: true }) {
+                    return Err("it has only one result".into());
+                }
+                results[1] = self.destination(&second, Type::PRED, Fit::Exact)?.map(|(register, _)| register);
+            }
+        }
+        self.continue_with(|next| End::Wait { kind, sources, results, next });
+        Ok(())
+    }
+
+    pub(super) fn barrier(&mut self) -> Result {
+        if self.flag("warp") {
+            self.required(&[("sync", ())])?;
+            let mask = self.read(&self.arity(1)?[0], Type::U32, Fit::Exact)?;
+            return self.wait(Rendezvous::Warp, smallvec![mask], None);
+        }
+        self.flag("cta");
+        self.flag("aligned");
+        let kind = match self.flag("red") {
+            true => self.required(&[("popc", Barrier::Count), ("and", Barrier::All), ("or", Barrier::Any)])?,
+            false => self.required(&[("sync", Barrier::Sync), ("arrive", Barrier::Arrive)])?,
+        };
+        let (result, numbers, vote) = match (kind, self.operands) {
+            (Barrier::Sync | Barrier::Arrive, numbers) => (None, numbers, None),
+            (_, [_, numbers @ .., vote]) => {
+                let ty = self.ty(&[&[if kind == Barrier::Count { Type::U32 } else { Type::PRED }]])?;
+                (Some(ty), numbers, Some(self.read(vote, Type::PRED, Fit::Exact)?))
+            }
+            _ => return Err("operands are missing".into()),
+        };
+        let (id, threads) = match numbers {
+            [id] if kind != Barrier::Arrive => (id, self.constant(Width::Narrow, 0)),
+            [id, threads] => (id, self.read(threads, Type::U32, Fit::Exact)?),
+            _ => return Err("expected a barrier's number and a count of threads".into()),
+        };
+        let sources = [self.read(id, Type::U32, Fit::Exact)?, threads].into_iter().chain(vote).collect();
+        self.wait(Rendezvous::Barrier(kind), sources, result)
+    }
+
+    pub(super) fn collective(&mut self, opcode: &str) -> Result {
+        let word = Type::B32;
+        if opcode == "activemask" {
+            self.ty(&[&[word]])?;
+            return self.compute(word, [], (Operation::Special(Special::ActiveMask), Width::Narrow));
+        }
+        self.required(&[("sync", ())])?;
+        match opcode {
+            "shfl" => {
+                let modes = [
+                    ("up", Shuffle::Up),
+                    ("down", Shuffle::Down),
+                    ("bfly", Shuffle::Butterfly),
+                    ("idx", Shuffle::Index),
+                ];
+                let (mode, ty) = (self.required(&modes)?, self.ty(&[&[word]])?);
+                let [a, b, c, mask] = self.sources([ty; 4])?;
+                self.wait(Rendezvous::Shuffle(mode), smallvec![mask, a, b, c], Some(ty))
+            }
+            "vote" => {
+                let vote = self.required(&[
+                    ("all", Vote::All),
+                    ("any", Vote::Any),
+                    ("uni", Vote::Uniform),
+                    ("ballot", Vote::Ballot),
+                ])?;
+                let ty = self.ty(&[&[if vote == Vote::Ballot { word } else { Type::PRED }]])?;
+                let [predicate, mask] = self.sources([Type::PRED, word])?;
+                self.wait(Rendezvous::Vote(vote), smallvec![mask, predicate], Some(ty))
+            }
+            "match" => {
+                let (all, ty) = (self.required(&[("any", false), ("all", true)])?, self.ty(&[&[word, Type::B64]])?);
+                let [value, mask] = self.sources([ty, word])?;
+                let value = self.resize(value, Width::Wide);
+                self.wait(Rendezvous::Match { all }, smallvec![mask, value], Some(word))
+            }
+            _ => {
+                let ty = self.ty(&[&[word, Type::U32, Type::S32]])?;
+                let signed = ty.is_signed();
+                let reduction = self.required(&match ty {
+                    Type::B32 => [("and", Reduction::And), ("or", Reduction::Or), ("xor", Reduction::Xor)],
+                    _ => [
+                        ("add", Reduction::Add),
+                        ("min", Reduction::Min { signed }),
+                        ("max", Reduction::Max { signed }),
+                    ],
+                })?;
+                let [value, mask] = self.sources([ty, word])?;
+                self.wait(Rendezvous::Reduce(reduction), smallvec![mask, value], Some(ty))
+            }
+        }
+    }
+}

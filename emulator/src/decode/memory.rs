@@ -1,0 +1,248 @@
+//! Loads, stores, atomics and fences.
+
+use half::{bf16, f16};
+
+use super::modifiers::{BITS, BYTES, FLOATS, HALVES, INTEGERS, WORDS};
+use super::operands::Fit;
+use super::scope::Binding;
+use super::{Decoder, Result, bits};
+use crate::error::{AccessKind, Space};
+use crate::ir::{Access, Effect, Operation, Reg, Swap, Update, Width};
+use crate::ops::rounding::flush;
+use crate::syntax::{Operand, Type};
+
+const SCOPES: &[&str] = &["cta", "cluster", "gpu", "sys"];
+const EVICTIONS: &[&str] =
+    &["L1::evict_normal", "L1::evict_unchanged", "L1::evict_first", "L1::evict_last", "L1::no_allocate"];
+
+/// Where an access goes.
+#[derive(Clone, Copy)]
+enum Place {
+    Memory { space: Space, base: Reg, offset: i64 },
+    Words { first: Reg, offset: u32 },
+    KernelParameter { offset: u32 },
+}
+
+impl<'a> Decoder<'a> {
+    fn place(&mut self, operand: &Operand<'a>, space: Space, bytes: u32) -> Result<Place> {
+        let &Operand::Address(name, offset) = operand else { return Err("expected an address in brackets".into()) };
+        // A function can point only at the copies of its parameters that it keeps in local memory.
+        let pointee = if space == Space::Parameter && !self.source.is_kernel { Space::Local } else { space };
+        let inside = |size: u32| match u32::try_from(offset) {
+            Ok(offset) if offset.saturating_add(bytes) <= size && offset.is_multiple_of(bytes.min(4)) => Ok(offset),
+            _ => Err("this is misaligned, or outside the parameter"),
+        };
+        let base = match name.map(|name| self.look_up(name)).transpose()? {
+            None => self.constant(Width::Wide, 0),
+            Some(Binding::Register(register, ty)) if ty.bits >= 32 => register,
+            Some(Binding::Words { first, bytes }) if space == Space::Parameter => {
+                return Ok(Place::Words { first, offset: inside(bytes)? });
+            }
+            Some(Binding::KernelParameter { offset, bytes }) if space == Space::Parameter => {
+                return Ok(Place::KernelParameter { offset: offset + inside(bytes)? });
+            }
+            Some(binding) => match self.address_of(binding)? {
+                (base, own) if space == Space::Generic => self.add_offset(base, self.window(own)),
+                (base, own) if own == space => base,
+                (_, own) => return Err(format!("this variable is in {own} memory").into()),
+            },
+        };
+        let base = if matches!(space, Space::Generic | Space::Global) { self.resize(base, Width::Wide) } else { base };
+        Ok(Place::Memory { space: pointee, base, offset })
+    }
+
+    /// Takes the modifiers for memory order and caches. Gives whether the access is strong, and the operands without
+    /// the cache policy.
+    fn semantics(&mut self, orders: &[&str], count: usize) -> Result<(bool, &'a [Operand<'a>])> {
+        let order = self.any(orders);
+        if matches!(order, Some("release" | "acq_rel")) {
+            self.emit(Operation::Effect(Effect::Fence), None, &[]);
+        }
+        self.any(SCOPES);
+        self.any(EVICTIONS);
+        let policy = self.flag("L2::cache_hint") && self.operands.len() > count;
+        Ok((order.is_some_and(|order| order != "weak"), &self.arity(count + usize::from(policy))?[..count]))
+    }
+
+    fn elements<'o>(&mut self, operand: &'o Operand<'a>) -> Result<(Type, &'o [Operand<'a>])> {
+        let count = self.choice(&[("v2", 2), ("v4", 4)]).unwrap_or(1);
+        let elements = if let Operand::Vector(elements) = operand { elements } else { std::slice::from_ref(operand) };
+        let ty = self.ty(&[BYTES, BITS, INTEGERS, FLOATS])?;
+        if elements.len() == count { Ok((ty, elements)) } else { Err(format!("expected {count} values").into()) }
+    }
+
+    pub(super) fn load(&mut self) -> Result {
+        let (strong, operands) = self.semantics(&["weak", "volatile", "relaxed", "acquire"], 2)?;
+        let strong = self.any(&["ca", "cg", "cs", "lu", "cv"]) == Some("cv") || strong;
+        self.any(&["L2::64B", "L2::128B", "L2::256B"]);
+        let (space, (ty, elements)) = (self.space(), self.elements(&operands[0])?);
+        if space == Space::Global {
+            self.flag("nc");
+        }
+        let (bytes, count, width) = (ty.bytes(), elements.len() as u32, Width::of(ty.bits));
+        let place = self.place(&operands[1], space, bytes * count)?;
+        // All are read before any is written, because a result may be the register that holds the address.
+        let values = (0..count).map(|index| match place {
+            Place::Memory { space, base, offset } => {
+                let access = element(AccessKind::Read, space, offset, ty, [index, count], strong);
+                self.apply((Operation::Access(access), width), &[base])
+            }
+            Place::KernelParameter { offset } => {
+                self.apply((Operation::Parameter { offset: offset + index * bytes, bytes }, width), &[])
+            }
+            Place::Words { first, offset } => {
+                let offset = offset + index * bytes;
+                let word = Reg(first.0 + offset / 4);
+                match bytes {
+                    8 => self.join([word, Reg(word.0 + 1)], 32),
+                    4 => word,
+                    _ => self.bits_from(word, offset % 4 * 8),
+                }
+            }
+        });
+        let values: Vec<_> = values.collect();
+        elements.iter().zip(values).try_for_each(|(operand, value)| self.write(operand, ty, Fit::Wider, value))
+    }
+
+    pub(super) fn store(&mut self) -> Result {
+        let (strong, operands) = self.semantics(&["weak", "volatile", "relaxed", "release"], 2)?;
+        self.any(&["wb", "cg", "cs", "wt"]);
+        let (space, (ty, elements)) = (self.space(), self.elements(&operands[1])?);
+        let (bytes, count) = (ty.bytes(), elements.len() as u32);
+        let place = self.place(&operands[0], space, bytes * count)?;
+        for (index, operand) in (0..).zip(elements) {
+            let value = self.read(operand, ty, Fit::Wider)?;
+            match place {
+                Place::Memory { space: Space::Constant | Space::Parameter, .. } | Place::KernelParameter { .. } => {
+                    return Err("this memory is read-only".into());
+                }
+                Place::Memory { space, base, offset } => {
+                    let access = element(AccessKind::Write, space, offset, ty, [index, count], strong);
+                    self.emit(Operation::Access(access), None, &[base, value]);
+                }
+                Place::Words { first, offset } => self.store_in_words(first, offset + index * bytes, bytes, value),
+            }
+        }
+        Ok(())
+    }
+
+    fn store_in_words(&mut self, first: Reg, offset: u32, bytes: u32, value: Reg) {
+        let word = Reg(first.0 + offset / 4);
+        if bytes < 4 {
+            let [position, length] = [offset % 4, bytes].map(|bytes| self.constant(Width::Narrow, (bytes * 8).into()));
+            self.emit(bits::insert(32).0, Some(word), &[value, word, position, length]);
+        } else {
+            for (word, piece) in (word.0..).zip(self.split(value)) {
+                self.emit(Operation::Move, Some(Reg(word)), &[piece]);
+            }
+        }
+    }
+
+    /// Stores one word of a parameter in its home in local memory.
+    pub(super) fn spill(&mut self, home: Reg, index: u32, word: Reg) {
+        let access = element(AccessKind::Write, Space::Local, i64::from(index) * 4, Type::B32, [0, 1], false);
+        self.emit(Operation::Access(access), None, &[home, word]);
+    }
+
+    pub(super) fn atomic(&mut self, opcode: &str) -> Result {
+        let names = ["add", "and", "or", "xor", "min", "max", "inc", "dec", "exch", "cas"];
+        let name = self.any(&names[..if opcode == "red" { 8 } else { 10 }]).ok_or("an operation is missing")?;
+        let ty = self.ty(match name {
+            "add" => &[WORDS, FLOATS, HALVES],
+            "min" | "max" => &[WORDS],
+            "inc" | "dec" => &[&[Type::U32]],
+            "cas" => &[BITS],
+            _ => &[&[Type::B32, Type::B64]],
+        })?;
+        if HALVES.contains(&ty) && !self.flag("noftz") {
+            return Err("`.noftz` is missing".into());
+        }
+        let (results, values) = (usize::from(opcode == "atom"), if name == "cas" { 2 } else { 1 });
+        let (_, operands) = self.semantics(&["relaxed", "acquire", "release", "acq_rel"], results + 1 + values)?;
+        let space = self.space();
+        let Place::Memory { space: Space::Generic | Space::Global | Space::Shared, base, offset } =
+            self.place(&operands[results], space, ty.bytes())?
+        else {
+            return Err("atomics need global or shared memory".into());
+        };
+        let mut sources = vec![base];
+        for operand in &operands[results + 1..] {
+            sources.push(self.read(operand, ty, Fit::Exact)?);
+        }
+        let swap = match name {
+            "exch" => Swap::Always,
+            "cas" => Swap::IfEqual,
+            _ => Swap::No,
+        };
+        let access = Access {
+            update: Some(update(name, ty)),
+            swap,
+            ..element(AccessKind::Atomic, space, offset, ty, [0, 1], true)
+        };
+        let old = self.apply((Operation::Access(access), Width::of(ty.bits)), &sources);
+        if opcode == "atom" { self.result(ty, old) } else { Ok(()) }
+    }
+
+    pub(super) fn fence(&mut self) -> Result {
+        self.arity(0)?;
+        self.any(&["sc", "acq_rel", "acquire", "release"]);
+        self.any(SCOPES).or_else(|| self.any(&["gl"])).ok_or("a scope is missing")?;
+        self.emit(Operation::Effect(Effect::Fence), None, &[]);
+        Ok(())
+    }
+
+    pub(super) fn prefetch(&mut self) -> Result {
+        self.any(&["L1", "L2", "L2::evict_last", "L2::evict_normal"]).ok_or("a cache level is missing")?;
+        let space = self.space();
+        self.place(&self.arity(1)?[0], space, 1).map(drop)
+    }
+}
+
+fn element(kind: AccessKind, space: Space, offset: i64, ty: Type, [index, count]: [u32; 2], strong: bool) -> Access {
+    let (bytes, offset) = (ty.bytes(), offset.wrapping_add((index * ty.bytes()).into()));
+    Access {
+        kind,
+        space,
+        offset,
+        bytes,
+        vector_bytes: if index == 0 { bytes * count } else { 0 },
+        strong,
+        update: None,
+        swap: Swap::No,
+    }
+}
+
+fn update(name: &str, ty: Type) -> Update {
+    fn add_half(a: u64, b: u64) -> u64 {
+        (f16::from_bits(a as u16) + f16::from_bits(b as u16)).to_bits().into()
+    }
+    fn add_brain(a: u64, b: u64) -> u64 {
+        (bf16::from_bits(a as u16) + bf16::from_bits(b as u16)).to_bits().into()
+    }
+    match (name, ty) {
+        // The ISA has this flush subnormals in global memory, and keep them in shared memory.
+        ("add", Type::F32) => |old, b, _, space| {
+            let (old, b) = (f32::from_bits(old as u32), f32::from_bits(b as u32));
+            (if space == Space::Shared { old + b } else { flush(flush(old) + flush(b)) }).to_bits().into()
+        },
+        ("add", Type::F64) => |old, b, _, _| (f64::from_bits(old) + f64::from_bits(b)).to_bits(),
+        ("add", Type::F16) => |old, b, _, _| add_half(old, b),
+        ("add", Type::BF16) => |old, b, _, _| add_brain(old, b),
+        ("add", Type::F16X2) => |old, b, _, _| add_half(old, b) | add_half(old >> 16, b >> 16) << 16,
+        ("add", Type::BF16X2) => |old, b, _, _| add_brain(old, b) | add_brain(old >> 16, b >> 16) << 16,
+        ("add", _) => |old, b, _, _| old.wrapping_add(b),
+        ("and", _) => |old, b, _, _| old & b,
+        ("or", _) => |old, b, _, _| old | b,
+        ("xor", _) => |old, b, _, _| old ^ b,
+        ("min", Type::S32) => |old, b, _, _| (old as i32).min(b as i32) as u64,
+        ("max", Type::S32) => |old, b, _, _| (old as i32).max(b as i32) as u64,
+        ("min", Type::S64) => |old, b, _, _| (old as i64).min(b as i64) as u64,
+        ("max", Type::S64) => |old, b, _, _| (old as i64).max(b as i64) as u64,
+        ("min", _) => |old, b, _, _| old.min(b),
+        ("max", _) => |old, b, _, _| old.max(b),
+        ("inc", _) => |old, b, _, _| if old >= b { 0 } else { old + 1 },
+        ("dec", _) => |old, b, _, _| if old == 0 || old > b { b } else { old - 1 },
+        ("exch", _) => |_, b, _, _| b,
+        _ => |old, b, c, _| if old == b { c } else { old },
+    }
+}

@@ -1,0 +1,371 @@
+//! Decoded PTX: basic blocks of simple instructions, each with at most one result, on 32- and 64-bit registers.
+//!
+//! A predicate is a 32-bit register of all ones or all zeros. An 8- or 16-bit value lies in the low bits of a 32-bit
+//! register, whose other bits mean nothing. A guard is a branch around its instruction.
+
+use smallvec::SmallVec;
+
+use crate::error::{AccessKind, Space};
+use crate::ops::{Handlers, ScalarFn};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Reg(pub u32);
+
+impl Reg {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Width {
+    Narrow,
+    Wide,
+}
+
+impl Width {
+    pub fn of(bits: u32) -> Width {
+        if bits > 32 { Width::Wide } else { Width::Narrow }
+    }
+}
+
+pub type BlockId = u32;
+pub type FunctionId = u32;
+/// The address of function 0. The others follow it.
+pub const FUNCTION_ADDRESSES: u64 = 0x7400 << 48;
+
+/// Where a space lies among generic addresses. No host address is this high.
+pub const SHARED_WINDOW: u64 = 0x7100 << 48;
+pub const LOCAL_WINDOW: u64 = 0x7200 << 48;
+pub const PARAMETER_WINDOW: u64 = 0x7300 << 48;
+/// The window that an address is in, or near.
+pub fn window_of(address: u64) -> u64 {
+    address.wrapping_add(1 << 47) >> 48 << 48
+}
+
+/// One PTX instruction of a module.
+pub type SiteId = u32;
+
+#[derive(Clone, Default)]
+pub struct Function {
+    /// The first is the entry.
+    pub blocks: Vec<Block>,
+    pub widths: Vec<Width>,
+    pub locals: Vec<Variable>,
+    /// The size of `locals`.
+    pub frame_bytes: u64,
+}
+
+/// A shared or local variable.
+#[derive(Clone)]
+pub struct Variable {
+    pub name: String,
+    pub bytes: u64,
+    pub align: u64,
+    /// In its frame or block. A shared variable gets it when a kernel is planned.
+    pub offset: u64,
+    /// Whether this is the dynamic shared memory.
+    pub dynamic: bool,
+}
+
+/// Puts something after `end`, and gives its offset. A size that is absurd stays absurd, and does not wrap.
+pub fn place(end: &mut u64, bytes: u64, align: u64) -> u64 {
+    let start = end.checked_next_multiple_of(align).unwrap_or(u64::MAX);
+    *end = start.saturating_add(bytes);
+    start
+}
+
+#[derive(Clone, Default)]
+pub struct Block {
+    pub instructions: Vec<Instruction>,
+    pub end: End,
+    pub end_site: SiteId,
+    /// The PTX instructions that running this block counts as.
+    pub sites: Vec<SiteId>,
+}
+
+#[derive(Clone)]
+pub struct Instruction {
+    pub operation: Operation,
+    pub result: Option<Reg>,
+    pub sources: SmallVec<[Reg; 4]>,
+    pub site: SiteId,
+}
+
+#[derive(Clone, Copy)]
+pub enum Operation {
+    Constant(u64),
+    /// Of the module's shared variable with this index.
+    SharedAddress(u32),
+    /// At this offset in the function's frame.
+    LocalAddress(u64),
+    Parameter {
+        offset: u32,
+        bytes: u32,
+    },
+    Special(Special),
+    Move,
+    /// A pure function, on whole registers.
+    Lanewise(Handlers),
+    /// A rare pure function, lane by lane, with a mode of its own.
+    Scalar(ScalarFn, u32),
+    /// Pure functions that the planner combines.
+    Fusable(Fusable),
+    /// The sources are the address, then the values.
+    Access(Access),
+    /// Writes and reads the words that carry arguments and results across a call.
+    Send(u32),
+    Receive(u32),
+    Effect(Effect),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fusable {
+    Add64,
+    Widen {
+        signed: bool,
+    },
+    /// `a << shift`, on 64 bits.
+    Scale {
+        shift: u32,
+    },
+    /// `widen(a) << shift`
+    WidenScale {
+        signed: bool,
+        shift: u32,
+    },
+    /// `(a << shift) + b`
+    ScaleAdd {
+        shift: u32,
+    },
+    /// `(widen(a) << shift) + b`
+    WidenScaleAdd {
+        signed: bool,
+        shift: u32,
+    },
+    /// Of two integers of one width.
+    Compare {
+        test: Test,
+        negated: bool,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Test {
+    Equal,
+    Less,
+    Below,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    Fence,
+    Sleep,
+    Print,
+    FailAssertion,
+    Trap,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Special {
+    Thread(u8),
+    BlockSize(u8),
+    Block(u8),
+    GridSize(u8),
+    Lane,
+    Warp,
+    Multiprocessor,
+    GridId,
+    DynamicSharedBytes,
+    TotalSharedBytes,
+    Workspace,
+    Nanoseconds,
+    ActiveMask,
+}
+
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub kind: AccessKind,
+    pub space: Space,
+    pub offset: i64,
+    pub bytes: u32,
+    /// The size of the whole vector, in its first element's access. In those of the others it is 0.
+    pub vector_bytes: u32,
+    /// Whether it is atomic, volatile or has memory semantics: whether threads may use it to signal each other.
+    pub strong: bool,
+    /// For an atomic: the new value, from the old one and the operands.
+    pub update: Option<Update>,
+    pub swap: Swap,
+}
+
+/// Whether an atomic replaces the value, as one that takes a lock does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Swap {
+    No,
+    Always,
+    IfEqual,
+}
+
+pub type Update = fn(u64, u64, u64, Space) -> u64;
+
+#[derive(Clone, Default)]
+pub enum End<R = Reg> {
+    Jump(BlockId),
+    /// `guard` marks the branch around a guarded instruction, which the hardware does not take.
+    Branch {
+        on: R,
+        then: BlockId,
+        otherwise: BlockId,
+        guard: bool,
+    },
+    Switch {
+        on: R,
+        targets: Vec<BlockId>,
+    },
+    Call {
+        callee: Callee<R>,
+        next: BlockId,
+    },
+    Wait {
+        kind: Rendezvous,
+        sources: SmallVec<[R; 4]>,
+        results: [Option<R>; 2],
+        next: BlockId,
+    },
+    Return,
+    #[default]
+    Exit,
+}
+
+#[derive(Clone, Copy)]
+pub enum Callee<R> {
+    Direct(FunctionId),
+    Indirect(R),
+}
+
+/// A barrier's sources are its number, its thread count (0 for all) and its predicate. Those of the others are the
+/// member mask and then their operands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rendezvous {
+    Barrier(Barrier),
+    Warp,
+    Shuffle(Shuffle),
+    Vote(Vote),
+    Match { all: bool },
+    Reduce(Reduction),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Barrier {
+    Sync,
+    Arrive,
+    Count,
+    All,
+    Any,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shuffle {
+    Up,
+    Down,
+    Butterfly,
+    Index,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Vote {
+    All,
+    Any,
+    Uniform,
+    Ballot,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reduction {
+    Add,
+    And,
+    Or,
+    Xor,
+    Min { signed: bool },
+    Max { signed: bool },
+}
+
+impl Operation {
+    /// Whether the result depends only on the sources, the launch and the thread's place in its block.
+    pub fn is_invariant(&self) -> bool {
+        use Special::{ActiveMask, Block, Multiprocessor, Nanoseconds};
+        !self.has_effect()
+            && !matches!(
+                self,
+                Operation::Receive(_)
+                    | Operation::LocalAddress(_)
+                    | Operation::Special(Block(_) | Multiprocessor | Nanoseconds | ActiveMask)
+            )
+    }
+
+    /// A load counts, because it can fault.
+    pub fn has_effect(&self) -> bool {
+        matches!(self, Operation::Access(_) | Operation::Send(_) | Operation::Effect(_))
+    }
+}
+
+impl End {
+    pub fn successors(&self) -> SmallVec<[BlockId; 2]> {
+        match self {
+            End::Jump(next) | End::Call { next, .. } | End::Wait { next, .. } => [*next].into_iter().collect(),
+            End::Branch { then, otherwise, .. } => [*then, *otherwise].into(),
+            End::Switch { targets, .. } => targets[..].into(),
+            End::Return | End::Exit => SmallVec::new(),
+        }
+    }
+
+    pub fn retarget(&mut self, map: impl Fn(BlockId) -> BlockId) {
+        match self {
+            End::Jump(next) | End::Call { next, .. } | End::Wait { next, .. } => *next = map(*next),
+            End::Branch { then, otherwise, .. } => (*then, *otherwise) = (map(*then), map(*otherwise)),
+            End::Switch { targets, .. } => targets.iter_mut().for_each(|target| *target = map(*target)),
+            End::Return | End::Exit => {}
+        }
+    }
+
+    pub fn sources(&self) -> &[Reg] {
+        match self {
+            End::Branch { on, .. } | End::Switch { on, .. } | End::Call { callee: Callee::Indirect(on), .. } => {
+                std::slice::from_ref(on)
+            }
+            End::Wait { sources, .. } => sources,
+            _ => &[],
+        }
+    }
+
+    pub fn sources_mut(&mut self) -> &mut [Reg] {
+        match self {
+            End::Branch { on, .. } | End::Switch { on, .. } | End::Call { callee: Callee::Indirect(on), .. } => {
+                std::slice::from_mut(on)
+            }
+            End::Wait { sources, .. } => sources,
+            _ => &mut [],
+        }
+    }
+
+    pub fn map_registers<R>(&self, map: impl Fn(Reg) -> R) -> End<R> {
+        match *self {
+            End::Jump(next) => End::Jump(next),
+            End::Branch { on, then, otherwise, guard } => End::Branch { on: map(on), then, otherwise, guard },
+            End::Switch { on, ref targets } => End::Switch { on: map(on), targets: targets.clone() },
+            End::Call { callee: Callee::Direct(id), next } => End::Call { callee: Callee::Direct(id), next },
+            End::Call { callee: Callee::Indirect(on), next } => End::Call { callee: Callee::Indirect(map(on)), next },
+            End::Wait { kind, ref sources, results, next } => {
+                let sources = sources.iter().copied().map(&map).collect();
+                End::Wait { kind, sources, results: results.map(|result| result.map(&map)), next }
+            }
+            End::Return => End::Return,
+            End::Exit => End::Exit,
+        }
+    }
+
+    pub fn results(&self) -> impl Iterator<Item = Reg> + use<> {
+        let results = if let End::Wait { results, .. } = self { *results } else { [None; 2] };
+        results.into_iter().flatten()
+    }
+}

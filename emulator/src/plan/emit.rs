@@ -1,0 +1,265 @@
+//! Emits ops. Each block is emitted twice: for a whole warp, and for part of one, where kept registers are blended.
+
+use rustc_hash::FxHashMap;
+
+use super::allocate::{Allocation, File};
+use super::{AccessSite, Block, Layout, Program, Routine, SCRATCH, STACK, Variant, order, simplify};
+use crate::ir::{self, BlockId, Effect, End, FunctionId, Fusable, Instruction, Operation, Special, Width};
+use crate::link::Code;
+use crate::observe;
+use crate::ops::{Handler, Handlers, InstructionSet, Op, Slot, access, flow, fused, lanes, system};
+
+pub fn plan(code: &Code, layout: &Layout, variant: Variant) -> Program {
+    let mut emitter = Emitter {
+        program: Program { watched: variant == Variant::Watched, ..Program::default() },
+        set: code.instruction_set,
+        variant,
+        file: File::new(),
+        constants: FxHashMap::default(),
+        transfers: Vec::new(),
+        partial: Vec::new(),
+        jumps: Vec::new(),
+    };
+    for &(id, frame) in &layout.functions {
+        let mut function = code.functions[id as usize].clone();
+        for instruction in function.blocks.iter_mut().flat_map(|block| &mut block.instructions) {
+            instruction.operation = match (instruction.operation, frame) {
+                (Operation::SharedAddress(index), _) => Operation::Constant(layout.shared[&index].offset),
+                (Operation::LocalAddress(offset), Some(frame)) => Operation::Constant(frame + offset),
+                (Operation::LocalAddress(offset), None) => {
+                    Operation::LocalAddress(offset.wrapping_sub(Layout::stack_bytes(function.frame_bytes)))
+                }
+                (other, _) => other,
+            };
+        }
+        emitter.function(id, function, frame.is_none());
+    }
+    emitter.finish()
+}
+
+struct Emitter {
+    program: Program,
+    set: InstructionSet,
+    variant: Variant,
+    file: File,
+    constants: FxHashMap<(Width, u64), Slot>,
+    /// The words that carry arguments and results across calls.
+    transfers: Vec<Slot>,
+    /// The ops for part of a warp. Until the end, those for a whole one are the program's.
+    partial: Vec<Op>,
+    /// The ops that have targets, each with whether it is in `partial`.
+    jumps: Vec<(bool, usize)>,
+}
+
+fn op(run: Handler) -> Op {
+    Op { run, result: SCRATCH, sources: [SCRATCH; 4], small: 0, large: 0 }
+}
+
+impl Emitter {
+    fn vector(&self, handlers: Handlers) -> Op {
+        op(handlers.pick(self.set))
+    }
+
+    fn both(&mut self, op: Op) {
+        self.program.ops.push(op);
+        self.partial.push(op);
+    }
+
+    fn function(&mut self, id: FunctionId, mut function: ir::Function, recursive: bool) {
+        order::order(&mut function, self.variant == Variant::Counted);
+        simplify::prune(&mut function);
+        let mut fixed = vec![None; function.widths.len()];
+        for instruction in simplify::hoist(&mut function) {
+            self.hoisted(&instruction, &function.widths, &mut fixed);
+        }
+        simplify::combine(&mut function);
+        simplify::prune(&mut function);
+        let allocation = self.file.allocate(&mut function, &fixed);
+
+        let entry = self.program.blocks.len() as BlockId;
+        for mut block in function.blocks {
+            block.end.retarget(|target| entry + target);
+            self.block(id, block, &function.widths, &allocation);
+        }
+        let pressure = allocation.own.iter().map(|&(_, width)| 1 << width as u32).sum();
+        self.program.pressure = self.program.pressure.max(pressure);
+        let stack_bytes = Layout::stack_bytes(function.frame_bytes);
+        self.program.routines.insert(id, Routine { entry, recursive, stack_bytes, registers: allocation.own });
+    }
+
+    fn hoisted(&mut self, instruction: &Instruction, widths: &[Width], fixed: &mut [Option<Slot>]) {
+        let Some(result) = instruction.result else { return };
+        let width = widths[result.index()];
+        let known = match instruction.operation {
+            Operation::Move => fixed[instruction.sources[0].index()],
+            Operation::Constant(bits) => self.constants.get(&(width, bits)).copied(),
+            _ => None,
+        };
+        fixed[result.index()] = known.or_else(|| {
+            let slot = self.file.fresh(width);
+            let op = self.select(instruction, widths, |register| fixed[register.index()].unwrap_or(slot));
+            self.program.setup.push(op);
+            if let Operation::Constant(bits) = instruction.operation {
+                self.constants.insert((width, bits), slot);
+            }
+            Some(slot)
+        });
+    }
+
+    fn block(&mut self, function: FunctionId, mut block: ir::Block, widths: &[Width], allocation: &Allocation) {
+        let (id, counted) = (self.program.blocks.len() as BlockId, self.variant == Variant::Counted);
+        let (whole, partial) = (self.program.ops.len() as u32, self.partial.len() as u32);
+        let slot = |register: ir::Reg| allocation.slots[register.index()];
+        let only_exits = !counted && block.instructions.is_empty() && matches!(block.end, End::Exit);
+        if counted {
+            self.both(Op { small: id, ..op(observe::block) });
+        }
+        let last = match block.end {
+            End::Jump(next) => Op { large: flow::pack_targets(next, next), ..op(flow::jump) },
+            End::Branch { on, then, otherwise, .. } => match block.instructions.last() {
+                Some(&Instruction {
+                    operation: Operation::Fusable(Fusable::Compare { test, negated }),
+                    result,
+                    ref sources,
+                    ..
+                }) if result == Some(on) && !allocation.kept[on.index()] => {
+                    let branch = self.vector(flow::compare_and_branch(test, widths[sources[0].index()]));
+                    let sources = [slot(sources[0]), slot(sources[1]), SCRATCH, SCRATCH];
+                    let (then, otherwise) = if negated { (otherwise, then) } else { (then, otherwise) };
+                    block.instructions.pop();
+                    Op { sources, large: flow::pack_targets(then, otherwise), ..branch }
+                }
+                _ => Op {
+                    sources: [slot(on); 4],
+                    large: flow::pack_targets(then, otherwise),
+                    ..self.vector(flow::branch())
+                },
+            },
+            _ => op(flow::end),
+        };
+        block.instructions.iter().for_each(|instruction| self.instruction(instruction, widths, allocation));
+
+        let (last, jumps) = (Op { small: id, ..last }, matches!(block.end, End::Jump(_) | End::Branch { .. }));
+        if !matches!(block.end, End::Jump(next) if next == id + 1) {
+            self.jumps.extend(jumps.then_some((false, self.program.ops.len())));
+            self.program.ops.push(last);
+        }
+        self.jumps.extend(jumps.then_some((true, self.partial.len())));
+        self.partial.push(last);
+        let (end, site, sites) = (block.end.map_registers(slot), block.end_site, block.sites);
+        self.program.blocks.push(Block { whole, partial, end, site, sites, function, only_exits });
+    }
+
+    fn instruction(&mut self, instruction: &Instruction, widths: &[Width], allocation: &Allocation) {
+        let main = self.select(instruction, widths, |register| allocation.slots[register.index()]);
+        match (instruction.operation, self.variant) {
+            (Operation::Move, _) if main.result == main.sources[0] => return,
+            (Operation::Access(_), Variant::Watched | Variant::Counted) => {
+                self.both(Op { run: observe::access, ..main })
+            }
+            (Operation::Effect(Effect::Fence), Variant::Watched) => self.both(op(observe::fence)),
+            _ => {}
+        }
+        self.program.ops.push(main);
+        let kept = match instruction.operation {
+            Operation::Send(_) => Some(Width::Narrow),
+            _ => {
+                instruction.result.filter(|result| allocation.kept[result.index()]).map(|result| widths[result.index()])
+            }
+        };
+        match (kept.map(|width| self.vector(lanes::blend(width))), instruction.operation) {
+            (None, _) => self.partial.push(main),
+            (Some(blend), Operation::Move | Operation::Send(_) | Operation::Receive(_)) => {
+                self.partial.push(Op { run: blend.run, ..main });
+            }
+            (Some(blend), _) => {
+                self.partial.extend([Op { result: SCRATCH, ..main }, Op { result: main.result, ..blend }])
+            }
+        }
+        if let Operation::Access(access) = instruction.operation
+            && access.strong
+            && instruction.result.is_some()
+        {
+            self.both(Op { sources: [main.result; 4], small: main.small, ..op(access::poll) });
+        }
+    }
+
+    /// The op that does an instruction's work.
+    fn select(&mut self, instruction: &Instruction, widths: &[Width], slot: impl Fn(ir::Reg) -> Slot) -> Op {
+        let Instruction { operation, result, ref sources, site } = *instruction;
+        let width = |register: &ir::Reg| widths[register.index()];
+        let operands = Op {
+            result: result.map_or(SCRATCH, &slot),
+            sources: std::array::from_fn(|index| sources.get(index).map_or(SCRATCH, |&source| slot(source))),
+            ..op(flow::end)
+        };
+        let packed = |mode| lanes::pack_scalar(mode, result.iter().chain(sources).map(width));
+        let plain = |run: Handler, small, large| Op { run, small, large, ..operands };
+        let set = self.set;
+        let vector = |handlers: Handlers, small, large| plain(handlers.pick(set), small, large);
+        let program = &mut self.program;
+        match operation {
+            Operation::Constant(bits) => plain(system::constant, packed(0), bits),
+            Operation::Parameter { offset, bytes } => {
+                plain(system::parameter, packed(0), u64::from(offset) | u64::from(bytes) << 32)
+            }
+            Operation::SharedAddress(_) => unreachable!("the layout has made it a constant"),
+            Operation::LocalAddress(offset) => Op { sources: [STACK; 4], ..plain(system::frame_address, 0, offset) },
+            Operation::Special(Special::Block(axis)) => vector(system::block_index(), axis.into(), 0),
+            Operation::Special(special) => {
+                plain(system::special, packed(0), append(&mut program.specials, special).into())
+            }
+            Operation::Move => vector(lanes::copy(width(&sources[0])), 0, 0),
+            Operation::Lanewise(handlers) => vector(handlers, 0, 0),
+            Operation::Scalar(function, mode) => {
+                plain(lanes::scalar, packed(mode), append(&mut program.scalars, function).into())
+            }
+            Operation::Fusable(fusable) => {
+                let (handlers, small) = fused::select(fusable, width(&sources[0]));
+                vector(handlers, small, 0)
+            }
+            Operation::Access(access) => {
+                let address = width(&sources[0]);
+                let index =
+                    append(&mut program.accesses, AccessSite { access, site, address, uses_result: result.is_some() });
+                vector(access::select(&access, address), index, access.offset as u64)
+            }
+            Operation::Send(word) => Op { result: self.transfer(word), ..vector(lanes::copy(Width::Narrow), 0, 0) },
+            Operation::Receive(word) => {
+                Op { sources: [self.transfer(word); 4], ..vector(lanes::copy(Width::Narrow), 0, 0) }
+            }
+            Operation::Effect(effect) => plain(system::effect(effect), site, 0),
+        }
+    }
+
+    fn transfer(&mut self, word: u32) -> Slot {
+        while self.transfers.len() <= word as usize {
+            self.transfers.push(self.file.fresh(Width::Narrow));
+        }
+        self.transfers[word as usize]
+    }
+
+    fn finish(mut self) -> Program {
+        let mut program = self.program;
+        let base = program.ops.len();
+        program.ops.append(&mut self.partial);
+        program.blocks.iter_mut().for_each(|block| block.partial += base as u32);
+        for (partial, index) in self.jumps {
+            let index = if partial { base + index } else { index };
+            let op = &mut program.ops[index];
+            for side in [flow::THEN, flow::OTHERWISE] {
+                let target = &program.blocks[flow::target(op, side) as usize];
+                let start = if partial { target.partial } else { target.whole };
+                op.sources[2 + side] = Slot(start.wrapping_sub(index as u32));
+            }
+        }
+        program.setup.push(op(flow::end));
+        program.lines = self.file.lines();
+        program
+    }
+}
+
+fn append<T>(table: &mut Vec<T>, item: T) -> u32 {
+    table.push(item);
+    table.len() as u32 - 1
+}

@@ -1,0 +1,187 @@
+//! One block: its warps take turns, and meet at barriers. It can be left between turns and taken up again.
+
+use std::cell::RefCell;
+
+use super::collective::{Meeting, source};
+use super::warp::{Outcome, Warp, fail};
+use super::{Context, Grid};
+use crate::error::{Deadlock, FaultKind, LaunchError, Waiters};
+use crate::ir::{self, Rendezvous};
+use crate::observe::{Arrival, Observer};
+use crate::ops::lanes::{LANES, each};
+use crate::plan::Program;
+
+const BARRIERS: usize = 16;
+
+pub enum Progress {
+    Finished,
+    Working,
+    /// Its threads seem to wait for another block.
+    Stalled,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Barrier {
+    /// The warps that wait here.
+    waiting: u32,
+    /// How many have arrived, with those that went on.
+    arrived: u32,
+    /// How many must arrive. Zero means all that have not exited.
+    expected: u32,
+    voters: u32,
+    ayes: u32,
+}
+
+/// It runs one block of the grid after another.
+pub struct Block<'a> {
+    cx: Context<'a>,
+    warps: Vec<Warp>,
+    /// The warps that have not exited.
+    live: u32,
+    barriers: [Barrier; BARRIERS],
+    /// The barriers that some warp has arrived at.
+    pending: u32,
+}
+
+impl<'a> Block<'a> {
+    pub fn new(grid: &'a Grid<'a>, program: &'a Program, observer: Option<&'a RefCell<Observer>>) -> Self {
+        let mut cx = Context::new(grid, program, observer);
+        let warps = (0..grid.block_threads.div_ceil(LANES) as u32).map(|number| {
+            cx.warp = number;
+            Warp::new(&mut cx)
+        });
+        Self { warps: warps.collect(), cx, live: 0, barriers: Default::default(), pending: 0 }
+    }
+
+    pub fn start(&mut self, number: u64) {
+        self.cx.start_block(number);
+        self.warps.iter_mut().for_each(|warp| warp.start(&self.cx));
+        self.live = u32::MAX >> (LANES - self.warps.len());
+        for id in each(std::mem::take(&mut self.pending)) {
+            self.barriers[id] = Barrier::default();
+        }
+        if let Some(observer) = self.cx.observer {
+            observer.borrow_mut().block_started(&self.cx);
+        }
+    }
+
+    /// Gives each warp one turn.
+    pub fn turn(&mut self) -> Result<Progress, LaunchError> {
+        let (mut ran, mut worked) = (false, false);
+        for number in each(self.live) {
+            let warp = &mut self.warps[number];
+            if !warp.can_run() {
+                continue;
+            }
+            self.cx.warp = number as u32;
+            ran = true;
+            worked |= !warp.run(&mut self.cx).map_err(LaunchError::Fault)?;
+            if warp.live == 0 {
+                self.live &= !(1 << number);
+            } else if !warp.can_run() {
+                self.arrive(number).map_err(LaunchError::Fault)?;
+            }
+            each(self.pending).for_each(|id| self.open_if_full(id));
+        }
+        match (self.live, ran, worked) {
+            (0, ..) => {
+                self.cx.tell_watcher(|watcher| watcher.block_finished(&self.cx));
+                Ok(Progress::Finished)
+            }
+            (_, false, _) => Err(LaunchError::Deadlock(Box::new(self.deadlock()))),
+            (_, true, true) => Ok(Progress::Working),
+            (_, true, false) => Ok(Progress::Stalled),
+        }
+    }
+
+    /// A warp arrives at a barrier once all its lanes have.
+    fn arrive(&mut self, number: usize) -> Outcome {
+        let (warp, cx) = (&mut self.warps[number], &self.cx);
+        let (registers, first) = (warp.registers(), warp.parked[0]);
+        let Rendezvous::Barrier(kind) = first.kind else { return Ok(()) };
+        if warp.parked.iter().any(|other| other.key != first.key || !matches!(other.kind, Rendezvous::Barrier(_))) {
+            return Ok(());
+        }
+        let threads: u32 = registers.lane(first.operands(cx).0[1], first.group.lanes.trailing_zeros() as usize);
+        let Some(barrier) = self.barriers.get_mut(first.key as usize).filter(|_| threads.is_multiple_of(32)) else {
+            let problem = FaultKind::IllegalInstruction("a barrier needs a number below 16, and whole warps");
+            return fail(cx, problem, cx.program.blocks[first.group.block as usize].site, first.group.lanes);
+        };
+        self.pending |= 1 << first.key;
+        barrier.arrived += 1;
+        barrier.expected = threads / LANES as u32;
+        match kind {
+            ir::Barrier::Sync => {}
+            ir::Barrier::Arrive => {
+                let meeting: Meeting = warp.parked.drain(..).collect();
+                warp.release(&meeting, &[], cx);
+                self.live &= !(u32::from(warp.live == 0) << number);
+                return Ok(());
+            }
+            ir::Barrier::Count | ir::Barrier::All | ir::Barrier::Any => {
+                let votes = source::<u32>(&warp.parked, 2, registers, cx);
+                barrier.voters += warp.live.count_ones();
+                barrier.ayes += each(warp.live).filter(|&lane| votes[lane] != 0).count() as u32;
+            }
+        }
+        barrier.waiting |= 1 << number;
+        Ok(())
+    }
+
+    fn open_if_full(&mut self, id: usize) {
+        let barrier = self.barriers[id];
+        let full =
+            if barrier.expected == 0 { barrier.waiting == self.live } else { barrier.arrived >= barrier.expected };
+        if !full {
+            return;
+        }
+        self.barriers[id] = Barrier::default();
+        self.pending &= !(1 << id);
+        self.cx.tell_watcher(|watcher| {
+            let arrivals = each(barrier.waiting).flat_map(|warp| {
+                let parked = self.warps[warp].parked.iter();
+                parked.map(move |parked| Arrival { warp, lanes: parked.group.lanes, block: parked.group.block })
+            });
+            watcher.barrier_opened(&self.cx, &arrivals.collect::<Vec<_>>(), barrier.expected == 0);
+        });
+        for number in each(barrier.waiting) {
+            let warp = &mut self.warps[number];
+            while let Some(parked) = warp.parked.pop() {
+                let result = match parked.kind {
+                    Rendezvous::Barrier(ir::Barrier::Count) => Some(barrier.ayes),
+                    Rendezvous::Barrier(ir::Barrier::All) => {
+                        Some(u32::from(barrier.ayes == barrier.voters).wrapping_neg())
+                    }
+                    Rendezvous::Barrier(ir::Barrier::Any) => Some(u32::from(barrier.ayes != 0).wrapping_neg()),
+                    _ => None,
+                };
+                warp.release(&[parked], result.map(|value| [value; LANES]).as_slice(), &self.cx);
+            }
+            self.live &= !(u32::from(warp.live == 0) << number);
+        }
+    }
+
+    fn deadlock(&mut self) -> Deadlock {
+        let mut waiters: Vec<Waiters> = Vec::new();
+        for (number, warp) in self.warps.iter().enumerate() {
+            self.cx.warp = number as u32;
+            for parked in &warp.parked {
+                let location = self.cx.grid.code.locate(self.cx.program.blocks[parked.group.block as usize].site);
+                let (first, count) = (parked.group.lanes.trailing_zeros() as usize, parked.group.lanes.count_ones());
+                let at = match parked.kind {
+                    Rendezvous::Barrier(_) => "a barrier",
+                    Rendezvous::Warp => "a warp sync",
+                    Rendezvous::Shuffle(_) => "a warp shuffle",
+                    Rendezvous::Vote(_) => "a warp vote",
+                    Rendezvous::Match { .. } => "a warp match",
+                    Rendezvous::Reduce(_) => "a warp reduction",
+                };
+                match waiters.iter_mut().find(|known| known.location == location) {
+                    Some(known) => known.count += count,
+                    None => waiters.push(Waiters { first: self.cx.thread(first), count, at, location }),
+                }
+            }
+        }
+        Deadlock { waiters }
+    }
+}

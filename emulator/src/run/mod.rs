@@ -1,0 +1,12 @@
+//! Running a program: a grid's blocks over host threads, a block's warps in turn, a warp's lanes in groups.
+
+mod block;
+mod call;
+mod collective;
+mod context;
+mod grid;
+mod warp;
+mod worker;
+
+pub use context::{Context, Leave, Region, space_of};
+pub use grid::{Grid, run};
