@@ -9,6 +9,7 @@ pub mod diagnostic;
 pub mod fault;
 pub mod host;
 pub mod options;
+mod ir;
 mod scope;
 pub mod source;
 pub mod trace;

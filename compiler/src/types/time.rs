@@ -37,7 +37,7 @@ impl TimeUnit {
     }
 
     /// How many of `finer` make one of this unit, if that is a fixed whole number.
-    pub(crate) fn ratio(self, finer: TimeUnit) -> Option<i64> {
+    pub fn ratio(self, finer: TimeUnit) -> Option<i64> {
         if self == Self::GENERIC {
             return Some(1);
         }

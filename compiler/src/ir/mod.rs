@@ -1,0 +1,274 @@
+//! The typed IR: functions of blocks in SSA form, over machine scalars.
+//!
+//! Arrays, tuples and complex numbers are already split into their scalars, and every cast is explicit. Integers have
+//! no sign: operations do. Blocks take parameters in place of phi nodes.
+
+mod builder;
+mod fold;
+mod op;
+mod print;
+mod verify;
+
+use std::ops::Index;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+pub(crate) use builder::{Builder, Mark};
+pub(crate) use op::{Atomic, Binary, Cast, Compare, Effect, Op, Register, Unary};
+pub(crate) use verify::verify;
+
+use crate::fault::Site;
+use crate::options::{Entry, Options};
+use crate::source::Definition;
+
+macro_rules! handles {
+    ($($(#[$doc:meta])* $name:ident),*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub(crate) struct $name(pub u32);
+
+        impl $name {
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+handles! {
+    /// A scalar, in [`Function::values`].
+    Value,
+    BlockId,
+    FunctionId,
+    StorageId,
+    SiteId
+}
+
+pub(crate) type Values = SmallVec<[Value; 4]>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Ty {
+    I1,
+    I8,
+    I16,
+    I32,
+    I64,
+    F16,
+    F32,
+    F64,
+    /// A generic address.
+    Ptr,
+}
+
+#[derive(Debug)]
+pub(crate) struct Module {
+    /// The entry is first, and nothing calls it. It reaches all the others.
+    pub functions: Vec<Function>,
+    /// Only what an [`Op::Address`] names takes any memory.
+    pub storage: Vec<Storage>,
+    pub sites: Vec<Site>,
+    /// The entry's parameters and results already follow this, but for a launch's status block and tag.
+    pub entry: Entry,
+}
+
+#[derive(Debug)]
+pub(crate) struct Function {
+    /// The entry's is its symbol. The others' are Python names, which may repeat and need not be ASCII.
+    pub name: String,
+    /// `None` for the compiler's own routines, whose instructions belong to the line that calls them.
+    pub definition: Option<Definition>,
+    pub options: Options,
+    pub results: Vec<Ty>,
+    /// The parameters of the first block are the function's. Nothing jumps to it.
+    pub blocks: Vec<Block>,
+    pub values: Vec<ValueData>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ValueData {
+    pub ty: Ty,
+    /// The bits of a constant, extended with zeros. Constants belong to no block.
+    pub constant: Option<u64>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Block {
+    pub parameters: Vec<Value>,
+    pub instructions: Vec<Instruction>,
+    pub exit: Exit,
+    /// Where the exit is, as a byte offset into the source file.
+    pub at: u32,
+}
+
+#[derive(Debug)]
+pub(crate) struct Instruction {
+    pub op: Op,
+    pub arguments: Values,
+    pub results: Values,
+    /// A byte offset into the source file.
+    pub at: u32,
+}
+
+#[derive(Debug, Default)]
+pub(crate) enum Exit {
+    #[default]
+    Unreachable,
+    Jump(BlockId, Vec<Value>),
+    /// To the first block if the condition holds. Neither takes parameters.
+    Branch(Value, [BlockId; 2]),
+    Return(Values),
+    /// Ends the thread. A launch first records the site, and the values (I64 each) that its message shows.
+    Fault(SiteId, Values),
+}
+
+/// Memory that the program itself declares.
+#[derive(Debug)]
+pub(crate) struct Storage {
+    /// The variable that holds it, for listings and reports. It may repeat, and need not be ASCII.
+    pub name: String,
+    pub space: Space,
+    pub size: u64,
+    pub align: u64,
+}
+
+#[derive(Debug)]
+pub(crate) enum Space {
+    Shared,
+    /// All of these are one region, whose size the launch gives.
+    DynamicShared,
+    /// In the frame of the one function that names it. As in Numba, it outlives a call that returns it.
+    Local,
+    Constant(Arc<[u8]>),
+    /// Read-only data that does not go in constant memory.
+    Global(Arc<[u8]>),
+}
+
+impl Ty {
+    pub fn bits(self) -> u32 {
+        match self {
+            Ty::I1 => 1,
+            Ty::I8 => 8,
+            Ty::I16 | Ty::F16 => 16,
+            Ty::I32 | Ty::F32 => 32,
+            Ty::I64 | Ty::F64 | Ty::Ptr => 64,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Ty::F16 | Ty::F32 | Ty::F64)
+    }
+
+    pub fn is_integer(self) -> bool {
+        !self.is_float() && self != Ty::Ptr
+    }
+
+    /// The integer type of the same width.
+    pub fn as_integer(self) -> Ty {
+        match self {
+            Ty::F16 => Ty::I16,
+            Ty::F32 => Ty::I32,
+            Ty::F64 | Ty::Ptr => Ty::I64,
+            integer => integer,
+        }
+    }
+
+    pub fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.bits())
+    }
+
+    /// An integer constant, read as signed.
+    pub fn signed(self, bits: u64) -> i64 {
+        let unused = 64 - self.bits();
+        (bits << unused) as i64 >> unused
+    }
+
+    /// A float constant's value.
+    pub fn float(self, bits: u64) -> f64 {
+        match self {
+            Ty::F16 => half::f16::from_bits(bits as u16).to_f64(),
+            Ty::F32 => f32::from_bits(bits as u32).into(),
+            _ => f64::from_bits(bits),
+        }
+    }
+
+    /// The bits of the nearest float of this type.
+    pub fn round(self, value: f64) -> u64 {
+        match self {
+            Ty::F16 => half::f16::from_f32(round_to_odd(value)).to_bits().into(),
+            Ty::F32 => (value as f32).to_bits().into(),
+            _ => value.to_bits(),
+        }
+    }
+}
+
+/// Narrows so that a second rounding gives what a single one would.
+fn round_to_odd(value: f64) -> f32 {
+    let nearest = value as f32;
+    if f64::from(nearest) == value || !nearest.is_finite() {
+        return nearest;
+    }
+    let toward_zero = nearest.to_bits() - u32::from(f64::from(nearest).abs() > value.abs());
+    f32::from_bits(toward_zero | 1)
+}
+
+impl Exit {
+    pub fn successors(&self) -> &[BlockId] {
+        match self {
+            Exit::Jump(target, _) => std::slice::from_ref(target),
+            Exit::Branch(_, targets) => targets,
+            _ => &[],
+        }
+    }
+
+    pub fn operands(&self) -> &[Value] {
+        match self {
+            Exit::Unreachable => &[],
+            Exit::Jump(_, values) => values,
+            Exit::Branch(condition, _) => std::slice::from_ref(condition),
+            Exit::Return(values) | Exit::Fault(_, values) => values,
+        }
+    }
+}
+
+impl Function {
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.blocks.iter().flat_map(|block| &block.instructions)
+    }
+
+    /// The blocks that can run, each after those that dominate it.
+    pub fn reverse_postorder(&self) -> Vec<BlockId> {
+        let mut seen = vec![false; self.blocks.len()];
+        let mut order = Vec::with_capacity(self.blocks.len());
+        let mut stack = vec![(BlockId(0), 0)];
+        while let Some((block, visited)) = stack.pop() {
+            match self[block].exit.successors().iter().rev().nth(visited) {
+                Some(&next) => {
+                    stack.push((block, visited + 1));
+                    if !std::mem::replace(&mut seen[next.index()], true) {
+                        stack.push((next, 0));
+                    }
+                }
+                None => order.push(block),
+            }
+        }
+        order.reverse();
+        order
+    }
+}
+
+impl Index<Value> for Function {
+    type Output = ValueData;
+
+    fn index(&self, value: Value) -> &ValueData {
+        &self.values[value.index()]
+    }
+}
+
+impl Index<BlockId> for Function {
+    type Output = Block;
+
+    fn index(&self, block: BlockId) -> &Block {
+        &self.blocks[block.index()]
+    }
+}
