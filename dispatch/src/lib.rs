@@ -1,1 +1,28 @@
-//! The state kept across cells.
+//! The state kept across cells, and the way from a typed program to a running kernel.
+//!
+//! This crate knows nothing of the interpreter or of front ends. A [`History`] holds the versions of one function, and
+//! gives a [`Specialisation`] for each list of argument types, compiling only if something that it read has changed. An
+//! [`Executable`] is a specialisation on a device: it packs [`Value`]s, launches, and explains faults and hazards.
+
+mod annotate;
+mod comparison;
+mod dump;
+mod error;
+mod executable;
+mod hazard;
+mod history;
+mod lines;
+mod overload;
+mod parameters;
+mod specialisation;
+mod status;
+mod value;
+
+pub use annotate::annotated_source;
+pub use error::{Error, Result};
+pub use executable::{Configuration, Executable};
+pub use history::{History, MAX_SPECIALISATIONS, Version};
+pub use overload::choose_signature;
+pub use specialisation::{Flavour, Specialisation};
+pub use status::{cancel, release, settle};
+pub use value::{Array, Value};

@@ -1,0 +1,173 @@
+//! A specialisation that is loaded on a device, and its launches.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use warpbook_compiler::fault::MAX_RECURSION;
+use warpbook_compiler::{Diagnostic, Target};
+use warpbook_device::emulator::Observe;
+use warpbook_device::{Device, Interrupt, Kernel, KernelAttributes, Launch, LoadOptions, Stream};
+
+use crate::error::contain;
+use crate::hazard::Hazards;
+use crate::lines::Lines;
+use crate::parameters::Parameters;
+use crate::specialisation::Listing;
+use crate::status::{Status, explain, tag};
+use crate::{Error, Result, Specialisation, Value};
+
+/// How many threads of a watched launch are watched.
+const WATCHED_THREADS: u64 = 16_384;
+/// What a recursive function's frame is allowed, beyond the kernel's local arrays. A GPU reserves it for every thread.
+const FRAME_BYTES: usize = 128;
+
+pub struct Executable {
+    specialisation: Arc<Specialisation>,
+    listing: Arc<Listing>,
+    target: Target,
+    kernel: Kernel,
+    status: Arc<Status>,
+    /// The last answer of [`Executable::best_block`], after the bytes that it was asked about.
+    best_block: Mutex<Option<(u32, u32)>>,
+}
+
+/// All that goes in a launch's square brackets.
+#[derive(Clone, Copy)]
+pub struct Configuration<'a> {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub stream: Option<&'a Stream>,
+    pub shared_bytes: u32,
+}
+
+impl Specialisation {
+    /// Whether [`Executable::load`] needs the code of declared functions. Generates the PTX to find out.
+    pub fn needs_linking(&self, target: &Target) -> Result<bool> {
+        Ok(self.listing(self.flavour().checked, target)?.links)
+    }
+}
+
+impl Executable {
+    /// `linked` is the PTX that defines the declared functions.
+    pub fn load(
+        specialisation: &Arc<Specialisation>,
+        device: &Device,
+        target: Target,
+        linked: &[String],
+    ) -> Result<Self> {
+        let listing = specialisation.listing(specialisation.flavour().checked, &target)?;
+        let mut loaded = listing.loaded.lock();
+        loaded.retain(|kernel| kernel.module().device().is_alive());
+        let kernel = match loaded.iter().find(|kernel| kernel.module().device() == device) {
+            Some(kernel) => kernel.clone(),
+            None => {
+                let options = specialisation.function().options.as_ref();
+                let options = LoadOptions { max_registers: options.and_then(|options| options.max_registers) };
+                let kernel = contain(|| link(&listing, device, linked, &options)).map_err(Error::Panic)??;
+                // Foreign code may have been edited, or hold state, so each definition gets a module of its own.
+                loaded.extend((!listing.links).then(|| kernel.clone()));
+                kernel
+            }
+        };
+        drop(loaded);
+        let (specialisation, status) = (specialisation.clone(), Status::of(device)?);
+        Ok(Executable { specialisation, listing, target, kernel, status, best_block: Mutex::default() })
+    }
+
+    pub fn device(&self) -> &Device {
+        self.status.device()
+    }
+
+    pub fn attributes(&self) -> KernelAttributes {
+        self.kernel.attributes()
+    }
+
+    /// How many blocks of this size the whole device holds at once.
+    pub fn resident_blocks(&self, threads: u32, shared_bytes: u32) -> Result<u32> {
+        Ok(self.kernel.blocks_per_multiprocessor(threads, shared_bytes)? * self.device().properties().multiprocessors)
+    }
+
+    /// The largest block among those that keep the most threads resident.
+    pub fn best_block(&self, shared_bytes: u32) -> Result<u32> {
+        let mut known = self.best_block.lock();
+        if let Some((_, threads)) = known.filter(|(bytes, _)| *bytes == shared_bytes) {
+            return Ok(threads);
+        }
+        let limit = self.attributes().max_threads_per_block;
+        let mut best = (0, limit.min(32));
+        for threads in (32..=limit).step_by(32) {
+            best = best.max((threads * self.resident_blocks(threads, shared_bytes)?, threads));
+        }
+        *known = Some((shared_bytes, best.1));
+        Ok(best.1)
+    }
+
+    /// On a GPU this queues the kernel, and [`crate::settle`] reports its fault. The emulator reports a fault at once,
+    /// and if `watched`, gives the hazards that it saw.
+    pub fn launch(
+        &self,
+        configuration: Configuration<'_>,
+        arguments: &[Value],
+        watched: bool,
+        interrupt: Interrupt<'_>,
+    ) -> Result<Vec<Diagnostic>> {
+        let Configuration { grid, block, stream, shared_bytes } = configuration;
+        let observe = if watched { Observe::Hazards { threads: WATCHED_THREADS } } else { Observe::Nothing };
+        let mut run = |status: u64| {
+            let mut parameters = Parameters::default();
+            parameters.pack(arguments, self.specialisation.arguments(), status, tag(&self.specialisation))?;
+            let (parameters, cooperative) = (parameters.bytes(), self.listing.cooperative);
+            let launch =
+                Launch { grid, block, shared_bytes, stream, parameters, cooperative, observe, ..Launch::default() };
+            let report = contain(|| self.kernel.launch(&launch, &mut *interrupt)).map_err(Error::Panic)?;
+            let report = report.map_err(|error| self.locate(error))?;
+            self.specialisation.count_launch();
+            Ok(report)
+        };
+        if !self.device().is_emulator() {
+            if self.listing.can_fault {
+                self.status.expect(&self.specialisation);
+            }
+            return run(self.status.shared_address()).map(|_| Vec::new());
+        }
+        match self.status.lend(run)? {
+            // A thread that ends early can make others deadlock or race, so its own fault comes first.
+            (_, Some(record)) => Err(explain(&self.specialisation, &record)),
+            (Ok(report), None) if report.hazards.is_empty() => Ok(Vec::new()),
+            (report, None) => {
+                let hazards = report?.hazards;
+                let explainer = Hazards { lines: self.lines()?, specialisation: &self.specialisation, arguments };
+                Ok(explainer.explain(&hazards))
+            }
+        }
+    }
+
+    fn lines(&self) -> Result<Lines> {
+        Lines::of(&self.specialisation, &self.listing.ptx.text, &self.target)
+    }
+
+    /// Adds the user's line to a fault that the emulator caught.
+    fn locate(&self, error: warpbook_device::Error) -> Error {
+        let warpbook_device::Error::Fault(fault) = &error else { return error.into() };
+        let Some(span) = self.lines().ok().and_then(|lines| lines.find(&fault.location)) else { return error.into() };
+        let mut diagnostic = Diagnostic::new(span, fault.kind.to_string());
+        diagnostic.notes.push(format!("in {}", fault.thread));
+        if !self.specialisation.flavour().checked {
+            diagnostic.help = Some("launch with bounds checks on to see which index is at fault".into());
+        }
+        Error::Stopped(error, Box::new(diagnostic))
+    }
+}
+
+fn link(listing: &Listing, device: &Device, linked: &[String], options: &LoadOptions) -> Result<Kernel> {
+    let texts: Vec<&str> = [&listing.ptx.text].into_iter().chain(linked).map(String::as_str).collect();
+    let module = device.load(&texts, options)?;
+    for (name, bytes) in &listing.ptx.uploads {
+        device.upload(module.global(name)?.0, bytes, None)?;
+    }
+    let kernel = module.kernel(&listing.symbol)?;
+    if listing.recursive {
+        device.reserve_stack(kernel.attributes().local_bytes as usize + MAX_RECURSION as usize * FRAME_BYTES)?;
+    }
+    Ok(kernel)
+}

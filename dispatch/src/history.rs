@@ -1,0 +1,116 @@
+//! The versions of a function, across all the definitions that have had its name.
+
+use std::sync::{Arc, LazyLock};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use warpbook_compiler::{Function, Host, Request};
+
+use crate::Specialisation;
+use crate::comparison::same_code;
+
+/// The most specialisations kept for one kernel. Past this, the one unused for longest is dropped.
+pub const MAX_SPECIALISATIONS: usize = 256;
+/// How many histories may outlive their functions, in case a cell defines those again.
+const MAX_ORPHANS: usize = 256;
+
+#[derive(Clone)]
+pub struct Version {
+    /// From 1.
+    pub number: u32,
+    pub function: Arc<Function>,
+    /// Why it was replaced, if it was.
+    pub change: Option<String>,
+    /// Those that typed, latest last.
+    pub specialisations: Vec<Arc<Specialisation>>,
+}
+
+/// Its lock is never held while the host is asked, as the host may run any code.
+pub struct History(Mutex<Versions>);
+
+struct Versions {
+    current: Version,
+    previous: Option<Version>,
+}
+
+impl History {
+    /// The history of the functions called `name`, of which `function` is now the latest.
+    pub fn define(name: &str, function: &Arc<Function>) -> Arc<History> {
+        static ALL: LazyLock<Mutex<FxHashMap<String, Arc<History>>>> = LazyLock::new(Mutex::default);
+        let mut all = ALL.lock();
+        if let Some(history) = all.get(name).cloned() {
+            drop(all);
+            history.follow(function);
+            return history;
+        }
+        let is_orphan = |history: &Arc<History>| Arc::strong_count(history) == 1;
+        if all.len() % MAX_ORPHANS == 0 && all.values().filter(|history| is_orphan(history)).count() >= MAX_ORPHANS {
+            all.retain(|_, history| !is_orphan(history));
+        }
+        let current = Version { number: 1, function: function.clone(), change: None, specialisations: Vec::new() };
+        let history = Arc::new(History(Mutex::new(Versions { current, previous: None })));
+        all.insert(name.to_owned(), history.clone());
+        history
+    }
+
+    pub fn version(&self) -> u32 {
+        self.0.lock().current.number
+    }
+
+    /// The last version before this one that was compiled, or else the last.
+    pub fn previous(&self) -> Option<Version> {
+        self.0.lock().previous.clone()
+    }
+
+    /// Types the request, unless this version has its code already. A changed dependency starts a new version.
+    pub fn specialise(&self, request: Request, host: &mut dyn Host) -> Arc<Specialisation> {
+        self.follow(&request.function);
+        let known = self.0.lock().current.specialisations.clone();
+        let change = match known.iter().rfind(|known| known.is_for(&request)) {
+            Some(known) => match known.renew(&request, host) {
+                Ok(renewed) => return self.keep(renewed),
+                Err(change) => Some(change),
+            },
+            None => known.last().and_then(|latest| latest.staleness(&request.function, host)),
+        };
+        if let Some(change) = change {
+            self.advance(&request.function, change);
+        }
+        self.keep(Specialisation::new(request, host))
+    }
+
+    fn keep(&self, specialisation: Arc<Specialisation>) -> Arc<Specialisation> {
+        if specialisation.is_typed() {
+            let kept = &mut self.0.lock().current.specialisations;
+            kept.retain(|other| !other.shares_code_with(&specialisation));
+            kept.push(specialisation.clone());
+            kept.drain(..kept.len().saturating_sub(MAX_SPECIALISATIONS));
+        }
+        specialisation
+    }
+
+    /// Starts a new version if the function's own text or options differ from the current one's.
+    fn follow(&self, function: &Arc<Function>) {
+        let current = self.0.lock().current.function.clone();
+        if !same_code(&current.definition, &function.definition) {
+            self.advance(function, "its source changed".into());
+        } else if (&current.options, &current.signatures) != (&function.options, &function.signatures) {
+            self.advance(function, "its options changed".into());
+        } else {
+            self.0.lock().current.function = function.clone();
+        }
+    }
+
+    fn advance(&self, function: &Arc<Function>, change: String) {
+        let mut versions = self.0.lock();
+        let number = versions.current.number + 1;
+        let next = Version { number, function: function.clone(), change: None, specialisations: Vec::new() };
+        let ended = Version { change: Some(change), ..std::mem::replace(&mut versions.current, next) };
+        let compiled = ended.specialisations.clone();
+        if !compiled.is_empty() || versions.previous.as_ref().is_none_or(|older| older.specialisations.is_empty()) {
+            versions.previous = Some(ended);
+        }
+        drop(versions);
+        compiled.iter().for_each(|specialisation| specialisation.unload());
+    }
+}

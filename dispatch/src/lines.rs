@@ -1,0 +1,73 @@
+//! From a line of the PTX that ran to the place in the source that it came from.
+//!
+//! Launched PTX has no `.loc` directives: they cost compile time, and would go stale when a definition moves. The same
+//! program with them has the same instructions, so it is generated when a place is needed and the two are laid side by
+//! side.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use warpbook_compiler::{SourceFile, Span, Target};
+use warpbook_device::emulator::Location;
+
+use crate::{Result, Specialisation};
+
+pub(crate) struct Lines(FxHashMap<u32, Span>);
+
+impl Lines {
+    pub fn of(specialisation: &Specialisation, launched: &str, target: &Target) -> Result<Lines> {
+        let located =
+            specialisation.ptx(specialisation.flavour().checked, &Target { lines: true, ..target.clone() })?;
+        let files = files(specialisation, &located.text);
+        // The n-th instruction with one opcode is the same in both, even if the two were scheduled a little differently.
+        let mut places = FxHashMap::<&str, Vec<Option<Span>>>::default();
+        let mut place = None;
+        for line in located.text.lines() {
+            if let Some(operands) = line.trim().strip_prefix(".loc").filter(|rest| rest.starts_with([' ', '\t'])) {
+                place = span(&files, operands).or(place);
+            } else if let Some(opcode) = opcode(line) {
+                places.entry(opcode).or_default().push(place.clone());
+            }
+        }
+        let mut places: FxHashMap<_, _> = places.into_iter().map(|(opcode, all)| (opcode, all.into_iter())).collect();
+        let place_of = |(number, line)| Some((number, places.get_mut(opcode(line)?)?.next()??));
+        Ok(Lines((1..).zip(launched.lines()).filter_map(place_of).collect()))
+    }
+
+    /// `None` for linked code.
+    pub fn find(&self, location: &Location) -> Option<Span> {
+        self.0.get(&location.line).filter(|_| location.text == 0).cloned()
+    }
+}
+
+fn opcode(line: &str) -> Option<&str> {
+    let word = line.split_whitespace().find(|word| !word.starts_with('@'))?;
+    word.starts_with(|c: char| c.is_ascii_lowercase()).then_some(word)
+}
+
+/// The source file that each `.file` directive names.
+fn files(specialisation: &Specialisation, ptx: &str) -> FxHashMap<u32, Arc<SourceFile>> {
+    let sources: Vec<_> =
+        specialisation.trace().functions.iter().map(|function| function.definition.span().file).collect();
+    // A name may have been escaped on its way into the PTX, so only its plain characters are compared.
+    let is_named = |file: &SourceFile, directive: &str| {
+        let mut written = directive.chars();
+        file.name().chars().filter(char::is_ascii_alphanumeric).all(|wanted| written.any(|c| c == wanted))
+    };
+    let file = |line: &str| {
+        let (number, name) = line.trim().strip_prefix(".file")?.trim().split_once([' ', '\t'])?;
+        let named = sources.iter().filter(|file| is_named(file, name)).max_by_key(|file| file.name().len())?;
+        Some((number.parse().ok()?, named.clone()))
+    };
+    ptx.lines().filter_map(file).collect()
+}
+
+/// The code on the line that a `.loc` directive names.
+fn span(files: &FxHashMap<u32, Arc<SourceFile>>, operands: &str) -> Option<Span> {
+    let mut numbers = operands.split([' ', '\t', ',']).filter_map(|word| word.parse::<u32>().ok());
+    let (file, line) = (files.get(&numbers.next()?)?, numbers.next().filter(|line| *line > 0)?);
+    let range = file.line_range(line);
+    let text = &file.text()[range.clone()];
+    let start = range.start + text.len() - text.trim_start().len();
+    Some(Span { file: file.clone(), range: start..start + text.trim().len() })
+}

@@ -1,0 +1,172 @@
+//! Arguments as the bytes of a kernel's parameters, laid out as [`warpbook_compiler::Entry::Launch`] says.
+
+use half::f16;
+use smallvec::SmallVec;
+use warpbook_compiler::types::Layout;
+use warpbook_compiler::{Number, Type};
+
+use crate::{Error, Result, Value};
+
+/// The most bytes of parameters that every supported GPU and driver take.
+const MAX_BYTES: usize = 4096;
+
+#[derive(Default)]
+pub(crate) struct Parameters(SmallVec<[u8; 1024]>);
+
+impl Parameters {
+    /// Converts each value to its type, which differs from its own only under a declared signature.
+    pub(crate) fn pack(&mut self, values: &[Value], types: &[Type], status: u64, tag: u64) -> Result<()> {
+        for (position, (value, ty)) in (1..).zip(values.iter().zip(types)) {
+            self.value(value, ty).ok_or_else(|| refusal(position, value, ty))?;
+        }
+        self.word(status);
+        self.word(tag);
+        if self.0.len() > MAX_BYTES {
+            let size = self.0.len();
+            return Err(Error::Argument(format!(
+                "the arguments take {size} bytes, and a kernel's limit is {MAX_BYTES}. Pass long tuples as arrays"
+            )));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    fn value(&mut self, value: &Value, ty: &Type) -> Option<()> {
+        match (value, ty) {
+            (Value::Array(array), Type::Array(ty)) => {
+                self.word(array.address);
+                let strides = if ty.layout == Layout::Any { &array.strides[..] } else { &[] };
+                for word in array.shape.iter().chain(strides) {
+                    self.0.extend_from_slice(&word.to_le_bytes());
+                }
+            }
+            (Value::None, Type::Optional(ty)) => {
+                self.scalar(&[0]);
+                self.absent(ty);
+            }
+            (_, Type::Optional(ty)) => {
+                self.scalar(&[1]);
+                self.value(value, ty)?;
+            }
+            (Value::Scalar(Type::Number(from), bytes), Type::Number(to)) => {
+                self.number(*to, &if from == to { *bytes } else { Exact::read(*from, bytes).write(*to)? });
+            }
+            (Value::Scalar(Type::Number(Number::I64 | Number::U64), bytes), Type::Pointer(_)) => {
+                self.scalar(&bytes[..8])
+            }
+            (Value::Scalar(from, bytes), Type::DateTime(_) | Type::TimeDelta(_)) if from == ty => {
+                self.scalar(&bytes[..8])
+            }
+            (Value::Record(_, address), Type::Record(_)) => self.word(*address),
+            (Value::Tuple(items, _), Type::Tuple(ty)) => {
+                items.iter().zip(&ty.items).try_for_each(|(item, ty)| self.value(item, ty))?;
+            }
+            (Value::Member(_, value), Type::Enum(class)) => self.value(value, &class.value)?,
+            (Value::Member(_, value), Type::Number(_)) => self.value(value, ty)?,
+            (Value::None, Type::None) | (Value::Static(_), Type::Static(_)) => {}
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// The parameters of an optional value that is `None`.
+    fn absent(&mut self, ty: &Type) {
+        match ty {
+            Type::Number(number) => self.number(*number, &[0; 16]),
+            Type::Vector(number, count) => (0..*count).for_each(|_| self.number(*number, &[0; 16])),
+            Type::Array(array) => {
+                let words = 1 + array.ndim * if array.layout == Layout::Any { 2 } else { 1 };
+                (0..words).for_each(|_| self.word(0));
+            }
+            Type::Tuple(tuple) => tuple.items.iter().for_each(|item| self.absent(item)),
+            Type::Enum(class) => self.absent(&class.value),
+            Type::Optional(ty) => {
+                self.scalar(&[0]);
+                self.absent(ty);
+            }
+            Type::DateTime(_) | Type::TimeDelta(_) | Type::Chars { .. } | Type::Pointer(_) | Type::Record(_) => {
+                self.word(0)
+            }
+            Type::None | Type::Static(_) | Type::Internal(_) => {}
+        }
+    }
+
+    fn number(&mut self, number: Number, bytes: &[u8; 16]) {
+        bytes[..number.size() as usize].chunks(number.real().size() as usize).for_each(|part| self.scalar(part));
+    }
+
+    fn word(&mut self, word: u64) {
+        self.scalar(&word.to_le_bytes());
+    }
+
+    fn scalar(&mut self, bytes: &[u8]) {
+        self.0.resize(self.0.len().next_multiple_of(bytes.len()), 0);
+        self.0.extend_from_slice(bytes);
+    }
+}
+
+fn refusal(position: usize, value: &Value, ty: &Type) -> Error {
+    let shown = match value {
+        Value::Scalar(Type::Number(number), bytes) => match Exact::read(*number, bytes) {
+            Exact::Integer(value) => format!("the integer {value}"),
+            Exact::Real(value) => format!("the float {value:?}"),
+            Exact::Complex(..) => number.to_string(),
+        },
+        _ => value.ty().to_string(),
+    };
+    Error::Argument(format!("argument {position} is {shown}, which does not fit the signature's {ty}"))
+}
+
+/// A number of any type, with nothing lost.
+#[derive(Clone, Copy)]
+enum Exact {
+    Integer(i128),
+    Real(f64),
+    Complex(f64, f64),
+}
+
+impl Exact {
+    fn read(number: Number, bytes: &[u8; 16]) -> Exact {
+        let real = |bytes: &[u8]| match number.real() {
+            Number::F16 => f16::from_le_bytes(head(bytes)).to_f64(),
+            Number::F32 => f32::from_le_bytes(head(bytes)).into(),
+            _ => f64::from_le_bytes(head(bytes)),
+        };
+        if number.is_complex() {
+            Exact::Complex(real(bytes), real(&bytes[number.real().size() as usize..]))
+        } else if number.is_float() {
+            Exact::Real(real(bytes))
+        } else {
+            let spare = if number.is_signed() { 128 - 8 * number.size() } else { 0 };
+            Exact::Integer(i128::from_le_bytes(*bytes) << spare >> spare)
+        }
+    }
+
+    /// `None` where more than rounding would be lost. An integer may change its sign, as masks such as -1 rely on that.
+    fn write(self, to: Number) -> Option<[u8; 16]> {
+        let (re, im) = match self {
+            Exact::Integer(value) if to == Number::Bool => return Some(i128::from(value != 0).to_le_bytes()),
+            Exact::Integer(value) if to.is_integer() => {
+                let values = 1i128 << (8 * to.size());
+                return (-values / 2..values).contains(&value).then(|| value.to_le_bytes());
+            }
+            Exact::Integer(value) => (value as f64, 0.0),
+            Exact::Real(value) if to.real().is_float() => (value, 0.0),
+            Exact::Complex(re, im) if to.is_complex() => (re, im),
+            _ => return None,
+        };
+        let bits = |value: f64| match to.real() {
+            Number::F16 => u128::from(f16::from_f64(value).to_bits()),
+            Number::F32 => u128::from((value as f32).to_bits()),
+            _ => u128::from(value.to_bits()),
+        };
+        Some((bits(re) | bits(im) << (8 * to.real().size())).to_le_bytes())
+    }
+}
+
+fn head<const N: usize>(bytes: &[u8]) -> [u8; N] {
+    std::array::from_fn(|i| bytes[i])
+}

@@ -1,0 +1,278 @@
+//! One function, typed for one list of argument types, and the code generated from it.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use itertools::Itertools;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use warpbook_compiler::host::ObjectKind;
+use warpbook_compiler::{
+    Constant, Dependency, Diagnostic, Entry, Function, Host, Inference, LlvmStage, ObjectId, Program, Ptx, Query,
+    Request, Target, Trace, Type,
+};
+use warpbook_device::Kernel;
+
+use crate::comparison::{Comparison, paths};
+use crate::error::{REPORT_IT, contain};
+use crate::{Error, Result};
+
+/// The outcome of typing, good or bad, with all that it depended on. That record can stand in for the interpreter, so
+/// other builds of the same specialisation can be made at any later time.
+pub struct Specialisation {
+    request: Request,
+    dependencies: Vec<Dependency>,
+    /// Empty until needed in one that took over another's code, so that it has its own lines at no cost to a launch.
+    inference: OnceLock<Inference>,
+    /// Listings that name source lines, which a successor cannot share.
+    located: Listings,
+    code: Arc<Code>,
+}
+
+/// What stays the same when a definition is repeated or moved.
+#[derive(Default)]
+struct Code {
+    typed: bool,
+    listings: Listings,
+    launches: AtomicU64,
+    compile_nanos: AtomicU64,
+}
+
+type Listings = Mutex<FxHashMap<(Entry, Target), Arc<Listing>>>;
+
+/// PTX, and what a loader must know of it.
+pub(crate) struct Listing {
+    pub ptx: Arc<Ptx>,
+    pub symbol: String,
+    pub cooperative: bool,
+    pub recursive: bool,
+    pub can_fault: bool,
+    pub links: bool,
+    pub loaded: Mutex<Vec<Kernel>>,
+}
+
+/// Which build of a specialisation is wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Flavour {
+    pub checked: bool,
+    /// With `.file` and `.loc` directives.
+    pub lines: bool,
+}
+
+impl Specialisation {
+    pub fn new(request: Request, host: &mut dyn Host) -> Arc<Specialisation> {
+        let start = Instant::now();
+        let mut inference = infer(&request, host);
+        let code = Code { typed: inference.program.is_ok(), ..Code::default() };
+        code.charge(start);
+        let dependencies = std::mem::take(&mut inference.dependencies);
+        let (inference, located) = (inference.into(), Listings::default());
+        Arc::new(Specialisation { request, dependencies, inference, located, code: Arc::new(code) })
+    }
+
+    /// This specialisation's code for `request`, if nothing that it depends on has changed. Else what did.
+    pub fn renew(self: &Arc<Self>, request: &Request, host: &mut dyn Host) -> std::result::Result<Arc<Self>, String> {
+        let mut comparison = Comparison::default();
+        if !(self.is_typed() && self.is_for(request)) {
+            return Err("it was not compiled for this".into());
+        }
+        if !(comparison.function(self.function(), &request.function)
+            && comparison.types(self.arguments(), &request.arguments))
+        {
+            return Err(format!("`{}` was redefined", request.function.definition.name()));
+        }
+        let dependencies = comparison.dependencies(&self.dependencies, host)?;
+        if dependencies.len() < self.dependencies.len() {
+            return Err("an object that it uses was replaced".into());
+        }
+        if !comparison.moved {
+            return Ok(self.clone());
+        }
+        let (inference, located, code) = (OnceLock::new(), Listings::default(), self.code.clone());
+        Ok(Arc::new(Specialisation { request: request.clone(), dependencies, inference, located, code }))
+    }
+
+    /// Why `function`, which is this one's or its successor, would now compile to something else.
+    pub fn staleness(&self, function: &Function, host: &mut dyn Host) -> Option<String> {
+        let mut comparison = Comparison::default();
+        if !comparison.function(self.function(), function) {
+            return Some(format!("`{}` was redefined", function.definition.name()));
+        }
+        comparison.dependencies(&self.dependencies, host).err()
+    }
+
+    pub(crate) fn is_for(&self, request: &Request) -> bool {
+        (&self.request.entry, &self.request.returns) == (&request.entry, &request.returns)
+            && Comparison::default().types(self.arguments(), &request.arguments)
+    }
+
+    pub fn function(&self) -> &Arc<Function> {
+        &self.request.function
+    }
+
+    pub fn arguments(&self) -> &[Type] {
+        &self.request.arguments
+    }
+
+    pub fn dependencies(&self) -> &[Dependency] {
+        &self.dependencies
+    }
+
+    /// The user's own globals and helpers that it reads, as the source spells them.
+    pub fn depends_on(&self) -> Vec<(String, Constant)> {
+        let answers = paths(&self.dependencies).into_iter().zip(&self.dependencies);
+        let named = answers.filter(|(_, dependency)| !matches!(dependency.query, Query::Default(..)));
+        let own = named.filter_map(|(path, dependency)| match dependency.answer.as_ref()? {
+            Constant::Builtin(_) => None,
+            Constant::Type(ty) if path.ends_with(&ty.to_string()) => None,
+            Constant::Object(object) if object.kind != ObjectKind::Sourceless => None,
+            answer => Some((path, answer.clone())),
+        });
+        own.unique().collect()
+    }
+
+    /// Whether it has a program, and not errors.
+    pub fn is_typed(&self) -> bool {
+        self.code.typed
+    }
+
+    pub fn shares_code_with(&self, other: &Specialisation) -> bool {
+        Arc::ptr_eq(&self.code, &other.code)
+    }
+
+    pub fn program(&self) -> std::result::Result<&Program, &[Diagnostic]> {
+        self.inference().program.as_ref().map_err(Vec::as_slice)
+    }
+
+    pub fn trace(&self) -> &Trace {
+        &self.inference().trace
+    }
+
+    pub fn launches(&self) -> u64 {
+        self.code.launches.load(Relaxed)
+    }
+
+    /// Typing and code generation, for all builds so far.
+    pub fn compile_time(&self) -> Duration {
+        Duration::from_nanos(self.code.compile_nanos.load(Relaxed))
+    }
+
+    /// The build that a launch runs.
+    pub fn flavour(&self) -> Flavour {
+        Flavour { checked: self.request.entry == Entry::Launch { checked: true }, lines: false }
+    }
+
+    pub fn ptx(&self, checked: bool, target: &Target) -> Result<Arc<Ptx>> {
+        Ok(self.listing(checked, target)?.ptx.clone())
+    }
+
+    pub fn llvm(&self, checked: bool, target: &Target, stage: LlvmStage) -> Result<String> {
+        self.with_program(self.entry(checked), |program| Ok(program.llvm(target, stage)?))
+    }
+
+    pub(crate) fn listing(&self, checked: bool, target: &Target) -> Result<Arc<Listing>> {
+        let key = (self.entry(checked), target.clone());
+        // Held while code is generated, so that threads that want one listing wait for the first.
+        let mut listings =
+            if target.lines || self.asks_for_lines() { &self.located } else { &self.code.listings }.lock();
+        if let Some(listing) = listings.get(&key) {
+            return Ok(listing.clone());
+        }
+        let start = Instant::now();
+        let listing = self.with_program(key.0.clone(), |program| {
+            Ok(Arc::new(Listing {
+                ptx: Arc::new(program.ptx(target)?),
+                symbol: program.name.clone(),
+                cooperative: program.cooperative,
+                recursive: program.recursive,
+                can_fault: program.can_fault,
+                links: !program.externals.is_empty(),
+                loaded: Mutex::default(),
+            }))
+        })?;
+        self.code.charge(start);
+        crate::dump::save(&listing.ptx.text);
+        listings.insert(key, listing.clone());
+        Ok(listing)
+    }
+
+    /// Lets go of its modules. They are unloaded once no [`crate::Executable`] holds them.
+    pub(crate) fn unload(&self) {
+        for listings in [&self.located, &self.code.listings] {
+            listings.lock().values().for_each(|listing| listing.loaded.lock().clear());
+        }
+    }
+
+    pub(crate) fn count_launch(&self) {
+        self.code.launches.fetch_add(1, Relaxed);
+    }
+
+    fn entry(&self, checked: bool) -> Entry {
+        match &self.request.entry {
+            Entry::Launch { .. } => Entry::Launch { checked },
+            other => other.clone(),
+        }
+    }
+
+    fn inference(&self) -> &Inference {
+        self.inference.get_or_init(|| infer(&self.request, &mut Replay::of(&self.dependencies)))
+    }
+
+    fn with_program<T>(&self, entry: Entry, generate: impl FnOnce(&Program) -> Result<T>) -> Result<T> {
+        let retyped = (self.is_typed() && entry != self.request.entry).then(|| {
+            let mut function = (**self.function()).clone();
+            if let Some(options) = &mut function.options {
+                options.boundscheck = None;
+            }
+            let request = Request { function: Arc::new(function), entry, ..self.request.clone() };
+            infer(&request, &mut Replay::of(&self.dependencies))
+        });
+        let inference = retyped.as_ref().unwrap_or_else(|| self.inference());
+        let program = inference.program.as_ref().map_err(|errors| Error::Typing(errors.clone()))?;
+        contain(|| generate(program)).map_err(Error::Panic)?
+    }
+
+    fn asks_for_lines(&self) -> bool {
+        let callees = self.dependencies.iter().filter_map(|dependency| match &dependency.answer {
+            Some(Constant::Function(function)) => Some(function),
+            _ => None,
+        });
+        let mut options = callees.chain([self.function()]).filter_map(|function| function.options.as_ref());
+        options.any(|options| options.debug || options.lineinfo)
+    }
+}
+
+impl Code {
+    fn charge(&self, start: Instant) {
+        self.compile_nanos.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
+    }
+}
+
+fn infer(request: &Request, host: &mut dyn Host) -> Inference {
+    contain(|| warpbook_compiler::infer(request, host)).unwrap_or_else(|panic| {
+        let mut error =
+            Diagnostic::new(request.function.definition.span(), format!("internal compiler error: {panic}"));
+        error.help = Some(REPORT_IT.into());
+        Inference { program: Err(vec![error]), trace: Trace::default(), dependencies: Vec::new() }
+    })
+}
+
+/// Answers as the interpreter once did.
+struct Replay<'a>(FxHashMap<&'a Query, &'a Option<Constant>>);
+
+impl Replay<'_> {
+    fn of(dependencies: &[Dependency]) -> Replay<'_> {
+        Replay(dependencies.iter().map(|dependency| (&dependency.query, &dependency.answer)).collect())
+    }
+}
+
+impl Host for Replay<'_> {
+    fn answer(&mut self, query: &Query) -> Option<Constant> {
+        (*self.0.get(query)?).clone()
+    }
+
+    fn names(&mut self, _owner: ObjectId) -> Vec<String> {
+        Vec::new()
+    }
+}

@@ -1,0 +1,164 @@
+//! A launch's arguments as values. Device arrays and numbers take no Python call.
+
+use pyo3::exceptions::{PyOverflowError, PyTypeError};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyTuple, PyType};
+use warpbook_compiler::host::ObjectKind;
+use warpbook_compiler::types::{Layout, TupleType};
+use warpbook_compiler::{Constant, Number, Type};
+use warpbook_device::{Device, Order};
+use warpbook_dispatch::{Array, Value};
+
+use super::constant::{deeper, primitive};
+use super::interpreter::Interpreter;
+use super::types::type_object;
+use crate::host::DeviceArray;
+
+type Any<'py> = Bound<'py, PyAny>;
+
+/// Brings one launch's arguments to its device.
+pub struct Staging<'a, 'py> {
+    pub device: &'a Device,
+    pub stream: &'a Any<'py>,
+    /// A `warpbook.kernel.transfers.Transfers`, once an argument needs one.
+    pub transfers: Option<Any<'py>>,
+}
+
+impl<'py> Staging<'_, 'py> {
+    pub fn transfers(&mut self) -> PyResult<&Any<'py>> {
+        Ok(match &mut self.transfers {
+            Some(transfers) => transfers,
+            empty => empty
+                .insert(imported!(self.stream.py(), "warpbook.kernel.transfers", "Transfers")?.call1((self.stream,))?),
+        })
+    }
+
+    pub fn value(&mut self, host: &mut Interpreter<'py>, object: &Any<'py>, depth: usize) -> PyResult<Value> {
+        if let Ok(array) = object.cast::<DeviceArray>() {
+            array.get().check_usable(self.device)?;
+            return host.device_value(array.get(), false);
+        }
+        if let Some(value) = number(object)? {
+            return Ok(value);
+        }
+        if let Ok(tuple) = object.cast::<PyTuple>() {
+            let depth = deeper(depth)?;
+            let items = tuple.iter().map(|item| self.value(host, &item, depth)).collect::<PyResult<_>>()?;
+            return Ok(Value::Tuple(items, host.class_of(tuple, depth)?));
+        }
+        let staged = self.transfers()?.call_method1(intern!(host.py, "stage"), (object,))?;
+        match staged.extract::<Option<(Bound<DeviceArray>, bool)>>()? {
+            Some((array, readonly)) => {
+                array.get().check_usable(self.device)?;
+                host.device_value(array.get(), readonly)
+            }
+            None => host.constant_value(object),
+        }
+    }
+}
+
+/// The type that a launch would give an argument.
+#[pyfunction]
+pub fn type_of<'py>(object: &Any<'py>) -> PyResult<Any<'py>> {
+    type_object(object.py(), &Interpreter::new(object.py()).argument_type(object, 0)?)
+}
+
+impl<'py> Interpreter<'py> {
+    pub fn argument_types(&mut self, arguments: &Bound<'py, PyTuple>) -> PyResult<Vec<Type>> {
+        arguments.iter().map(|argument| self.argument_type(&argument, 0)).collect()
+    }
+
+    /// As [`Staging::value`] would find, with nothing copied.
+    fn argument_type(&mut self, object: &Any<'py>, depth: usize) -> PyResult<Type> {
+        if let Ok(array) = object.cast::<DeviceArray>() {
+            return Ok(self.device_value(array.get(), false)?.ty());
+        }
+        if let Ok(tuple) = object.cast::<PyTuple>() {
+            let depth = deeper(depth)?;
+            let items = tuple.iter().map(|item| self.argument_type(&item, depth)).collect::<PyResult<_>>()?;
+            return Ok(Type::Tuple(TupleType { items, class: self.class_of(tuple, depth)? }.into()));
+        }
+        let staged = imported!(self.py, "warpbook.kernel.transfers", "staged_type")?.call1((object,))?;
+        if staged.is_none() { Ok(self.constant_value(object)?.ty()) } else { self.ty(&staged) }
+    }
+
+    pub fn array(&mut self, array: &DeviceArray, readonly: bool) -> PyResult<Array> {
+        let layout = match array.order {
+            Order::C => Layout::C,
+            Order::F => Layout::F,
+            Order::Any => Layout::Any,
+        };
+        let (element, readonly) = (self.element(array)?, readonly || array.readonly);
+        Ok(Array::new(element, array.address, &array.layout.shape, &array.layout.strides, layout, readonly))
+    }
+
+    fn device_value(&mut self, array: &DeviceArray, readonly: bool) -> PyResult<Value> {
+        if array.is_record {
+            return Ok(Value::Record(self.element(array)?, array.address));
+        }
+        self.array(array, readonly).map(Value::Array)
+    }
+
+    fn element(&mut self, array: &DeviceArray) -> PyResult<Type> {
+        use Number::*;
+        Ok(Type::Number(match (array.kind, array.layout.itemsize) {
+            (b'b', 1) => Bool,
+            (b'i', size @ (1 | 2 | 4 | 8)) => Number::SIGNED[size.ilog2() as usize],
+            (b'u', size @ (1 | 2 | 4 | 8)) => Number::UNSIGNED[size.ilog2() as usize],
+            (b'f', 2) => F16,
+            (b'f', 4) => F32,
+            (b'f', 8) => F64,
+            (b'c', 8) => C64,
+            (b'c', 16) => C128,
+            _ => return self.ty(&imported!(self.py, "warpbook.types", "from_dtype")?.call1((&array.dtype,))?),
+        }))
+    }
+
+    fn constant_value(&mut self, object: &Any<'py>) -> PyResult<Value> {
+        match self.constant(object)? {
+            Constant::Int(value) => Value::integer(value).ok_or_else(too_wide),
+            Constant::Object(other) if other.kind == ObjectKind::Instance => Err(refusal(object)),
+            constant => Value::of_constant(constant).ok_or_else(|| refusal(object)),
+        }
+    }
+}
+
+fn number(object: &Any<'_>) -> PyResult<Option<Value>> {
+    if let Some(constant) = primitive(object)? {
+        return Value::of_constant(constant).ok_or_else(too_wide).map(Some);
+    }
+    let class = object.get_type_ptr().cast();
+    let Some((_, number)) = numpy_scalars(object.py())?.iter().find(|(known, _)| known.as_ptr() == class) else {
+        return Ok(None);
+    };
+    let bits = match number {
+        Number::F32 => object.extract::<f32>()?.to_bits().into(),
+        Number::F64 => object.extract::<f64>()?.to_bits(),
+        _ if number.is_signed() => object.extract::<i64>()?.cast_unsigned(),
+        _ => object.extract()?,
+    };
+    Ok(Some(Value::scalar(*number, &bits.to_le_bytes()[..number.size() as usize])))
+}
+
+/// NumPy's commonest scalar classes. The rest take the slow way.
+fn numpy_scalars(py: Python<'_>) -> PyResult<&Vec<(Py<PyType>, Number)>> {
+    static CLASSES: PyOnceLock<Vec<(Py<PyType>, Number)>> = PyOnceLock::new();
+    CLASSES.get_or_try_init(py, || {
+        let numpy = py.import("numpy")?;
+        let numbers = [Number::F32, Number::F64].into_iter().chain(Number::SIGNED).chain(Number::UNSIGNED);
+        numbers.map(|number| Ok((numpy.getattr(number.name())?.cast_into()?.unbind(), number))).collect()
+    })
+}
+
+fn too_wide() -> PyErr {
+    PyOverflowError::new_err("an int that is passed to a kernel must fit in 64 bits. Pass it as a float")
+}
+
+fn refusal(object: &Any<'_>) -> PyErr {
+    let explain = imported!(object.py(), "warpbook.kernel.transfers", "refusal");
+    explain
+        .and_then(|explain| explain.call1((object,))?.extract::<String>())
+        .map_or_else(|error| error, PyTypeError::new_err)
+}

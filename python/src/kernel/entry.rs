@@ -1,0 +1,115 @@
+//! A specialisation, with what ties it to the interpreter and to a device.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+use pyo3::prelude::*;
+use pyo3::{PyTraverseError, PyVisit};
+use warpbook_compiler::Type;
+use warpbook_device::Device;
+use warpbook_dispatch::{Executable, Specialisation};
+
+use super::errors::{detached, typing_error};
+use super::interpreter::Interpreter;
+use super::options::target_of;
+use super::watch::Watch;
+use crate::host::DeviceArray;
+
+static CELL: AtomicU64 = AtomicU64::new(0);
+/// The devices that kernels were loaded on.
+static DEVICES: Mutex<Vec<Device>> = Mutex::new(Vec::new());
+
+/// A launch only checks that each name holds the same object. The first in each cell also looks inside the objects.
+///
+/// `idle` says that the devices have been waited for, so that deleted kernels can be unloaded.
+#[pyfunction]
+pub fn next_cell(idle: bool) {
+    CELL.fetch_add(1, Relaxed);
+    let mut devices = DEVICES.lock();
+    devices.retain(Device::is_alive);
+    devices.iter().filter(|_| idle).for_each(warpbook_dispatch::release);
+}
+
+pub struct Entry {
+    /// The types of the arguments as they were given. A declared signature's may differ.
+    pub key: Vec<Type>,
+    pub specialisation: Arc<Specialisation>,
+    /// The objects whose ids are in the key.
+    pub statics: Vec<Py<PyAny>>,
+    /// The objects whose ids are in the specialisation, and the device arrays that it captured.
+    pub objects: Vec<Py<PyAny>>,
+    /// Whether a launch has been watched for hazards.
+    pub watched: AtomicBool,
+    /// Rises in the order in which keys were first seen.
+    pub serial: u64,
+    watches: Vec<Watch>,
+    cell: u64,
+    executable: Mutex<Option<Arc<Executable>>>,
+}
+
+impl Entry {
+    /// `host` must be what `specialisation` was just typed or renewed by.
+    pub fn new(
+        key: Vec<Type>,
+        statics: Vec<Py<PyAny>>,
+        specialisation: Arc<Specialisation>,
+        host: &mut Interpreter<'_>,
+        before: Option<&Entry>,
+    ) -> Entry {
+        static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
+        let serial = before.map_or_else(|| NEXT_SERIAL.fetch_add(1, Relaxed), |before| before.serial);
+        let before = before.filter(|before| before.specialisation.shares_code_with(&specialisation));
+        let unchanged = before.filter(|before| Arc::ptr_eq(&before.specialisation, &specialisation));
+        Entry {
+            key,
+            statics,
+            serial,
+            objects: host.objects(),
+            watched: before.is_some_and(|before| before.watched.load(Relaxed)).into(),
+            watches: host.take_watches(specialisation.dependencies()),
+            cell: CELL.load(Relaxed),
+            executable: unchanged.and_then(|before| before.executable.lock().clone()).into(),
+            specialisation,
+        }
+    }
+
+    /// `false` only means that its dependencies must be compared.
+    pub fn is_current(&self, py: Python<'_>) -> bool {
+        self.specialisation.is_typed()
+            && self.cell == CELL.load(Relaxed)
+            && self.watches.iter().all(|watch| watch.holds(py))
+    }
+
+    /// Raises its errors, if it failed to type.
+    pub fn check(&self, py: Python<'_>) -> PyResult<()> {
+        let errors = if self.specialisation.is_typed() { None } else { self.specialisation.program().err() };
+        errors.map_or(Ok(()), |errors| Err(typing_error(py, errors)))
+    }
+
+    pub fn executable(&self, py: Python<'_>, device: &Device) -> PyResult<Arc<Executable>> {
+        if let Some(executable) = self.executable.lock().as_ref().filter(|executable| executable.device() == device) {
+            return Ok(executable.clone());
+        }
+        let mut captured = self.objects.iter().filter_map(|object| object.bind(py).cast::<DeviceArray>().ok());
+        captured.try_for_each(|array| array.get().check_usable(device))?;
+        let (specialisation, target) = (&self.specialisation, target_of(py, device));
+        let mut linked: Vec<String> = Vec::new();
+        if detached(py, |_| specialisation.needs_linking(&target))? {
+            let gather = imported!(py, "warpbook.kernel.linking", "linked_ptx")?;
+            linked = gather.call1((&self.objects, target.capability))?.extract()?;
+        }
+        let executable = Arc::new(detached(py, |_| Executable::load(specialisation, device, target, &linked))?);
+        *self.executable.lock() = Some(executable.clone());
+        let mut devices = DEVICES.lock();
+        if !devices.contains(device) {
+            devices.push(device.clone());
+        }
+        Ok(executable)
+    }
+
+    pub fn traverse(&self, visit: &PyVisit<'_>) -> Result<(), PyTraverseError> {
+        self.statics.iter().chain(&self.objects).try_for_each(|object| visit.call(object))?;
+        self.watches.iter().try_for_each(|watch| watch.traverse(visit))
+    }
+}

@@ -1,0 +1,227 @@
+//! `kernel[grid, block]`, and the call that launches it.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyDict, PyList, PyTuple};
+use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit, intern};
+use smallvec::SmallVec;
+use warpbook_compiler::Diagnostic;
+use warpbook_device::{Error, Stream};
+use warpbook_dispatch::{Configuration, Executable, Value};
+
+use super::arguments::Staging;
+use super::dispatcher::Dispatcher;
+use super::errors::{detached, exception, warn_of_hazard};
+use super::interpreter::Interpreter;
+use crate::host::{current_device, device_error, stream_argument};
+
+type Any<'py> = Bound<'py, PyAny>;
+
+/// A kernel with its grid and block. Call it to launch.
+#[pyclass(frozen, module = "warpbook._native")]
+pub struct ConfiguredKernel {
+    #[pyo3(get)]
+    pub dispatcher: Py<Dispatcher>,
+    grid: [u32; 3],
+    block: [u32; 3],
+    /// From `forall`: how many threads are wanted, and whether the size of a block is ours to choose.
+    tasks: Option<(u64, bool)>,
+    #[pyo3(get)]
+    stream: Py<PyAny>,
+    queue: Option<Stream>,
+    #[pyo3(get)]
+    sharedmem: u32,
+}
+
+impl ConfiguredKernel {
+    pub fn new(dispatcher: &Bound<'_, Dispatcher>, configuration: &Any<'_>) -> PyResult<Self> {
+        let py = dispatcher.py();
+        let Some(parts) = configuration.cast::<PyTuple>().ok().filter(|parts| (2..=4).contains(&parts.len())) else {
+            return Err(PyValueError::new_err(
+                "a launch must specify at least the griddim and blockdim, and at most a stream and shared bytes too: \
+                 kernel[blocks, threads](...) or kernel[blocks, threads, stream, shared_bytes](...)",
+            ));
+        };
+        let part = |index: usize| if index < parts.len() { parts.get_item(index) } else { 0.into_bound_py_any(py) };
+        let (grid, block) = (dimensions("griddim", &part(0)?)?, dimensions("blockdim", &part(1)?)?);
+        let (stream, shared) = (part(2)?, part(3)?);
+        let Some(bytes) = integer(&shared) else {
+            return Err(PyTypeError::new_err(format!(
+                "the bytes of shared memory must be an integer, not {}",
+                shared.repr()?
+            )));
+        };
+        let sharedmem = in_range("the bytes of shared memory", bytes)?;
+        let (dispatcher, queue) = (dispatcher.clone().unbind(), stream_argument(&stream)?);
+        Ok(Self { dispatcher, grid, block, tasks: None, stream: stream.unbind(), queue, sharedmem })
+    }
+
+    /// Only if the user has turned that warning on.
+    pub fn warn_of_small_grid(&self, py: Python<'_>) -> PyResult<()> {
+        static CONFIG: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
+        let config = CONFIG.get_or_try_init(py, || py.import("warpbook.config").map(Bound::unbind))?;
+        if config.bind(py).getattr(intern!(py, "CUDA_LOW_OCCUPANCY_WARNINGS"))?.is_truthy()? {
+            imported!(py, "warpbook.kernel.dispatcher", "_warn_of_small_grid")?.call1((self.grid,))?;
+        }
+        Ok(())
+    }
+
+    pub fn over(self, tasks: u64, choose_block: bool) -> Self {
+        Self { tasks: Some((tasks, choose_block)), ..self }
+    }
+
+    fn configuration(&self, py: Python<'_>, executable: &Executable) -> PyResult<Configuration<'_>> {
+        let (mut grid, mut block, shared_bytes) = (self.grid, self.block, self.sharedmem);
+        if let Some((tasks, choose_block)) = self.tasks {
+            if choose_block {
+                block[0] = executable.best_block(shared_bytes).map_err(|error| exception(py, error))?;
+            }
+            grid[0] = in_range("griddim", tasks.div_ceil(block[0].max(1).into()).into())?;
+        }
+        Ok(Configuration { grid, block, stream: self.queue.as_ref(), shared_bytes })
+    }
+
+    fn warn(&self, py: Python<'_>, hazards: &[Diagnostic]) -> PyResult<()> {
+        let is_new = |hazard: &&Diagnostic| {
+            let span = &hazard.primary.span;
+            self.dispatcher.get().warned.lock().insert((span.file.name().to_owned(), span.line()))
+        };
+        hazards.iter().filter(is_new).try_for_each(|hazard| warn_of_hazard(py, hazard))
+    }
+}
+
+#[pymethods]
+impl ConfiguredKernel {
+    #[pyo3(signature = (*args, **kwargs))]
+    fn __call__<'py>(&self, args: &Bound<'py, PyTuple>, kwargs: Option<&Bound<'py, PyDict>>) -> PyResult<()> {
+        let py = args.py();
+        let dispatcher = self.dispatcher.get();
+        if dispatcher.is_device {
+            return Err(PyRuntimeError::new_err(
+                "Cannot compile a device function as a kernel. Call it from a kernel, or remove `device=True`",
+            ));
+        }
+        if matches!(self.tasks, Some((0, _))) {
+            return Ok(());
+        }
+        let device = current_device(py)?;
+        let mut staging = Staging { device: &device, stream: self.stream.bind(py), transfers: None };
+        let mut args = args.clone();
+        if let Some(kwargs) = kwargs.filter(|kwargs| !kwargs.is_empty()) {
+            let bind = imported!(py, "warpbook.kernel.objects", "positional")?;
+            args = bind.call1((&dispatcher.py_func, args, kwargs))?.cast_into()?;
+        }
+        if !dispatcher.extensions.bind(py).is_empty() {
+            args = staging.transfers()?.call_method1("extend", (&dispatcher.extensions, args))?.cast_into()?;
+        }
+
+        let mut host = Interpreter::new(py);
+        let mut values = SmallVec::<[Value; 16]>::new();
+        for argument in args.iter_borrowed() {
+            values.push(staging.value(&mut host, &argument, 0).map_err(|error| numbered(py, error, values.len() + 1))?);
+        }
+        let entry = match dispatcher.current(py, &values) {
+            Some(entry) => entry,
+            None => Dispatcher::resolve(self.dispatcher.bind(py), values.iter().map(Value::ty).collect(), &mut host)?,
+        };
+        entry.check(py)?;
+        let executable = entry.executable(py, &device)?;
+        let configuration = self.configuration(py, &executable)?;
+        let watched = device.is_emulator() && !entry.watched.load(Relaxed);
+        let hazards = detached(py, |interrupt| executable.launch(configuration, &values, watched, interrupt))?;
+
+        if watched {
+            entry.watched.store(true, Relaxed);
+        }
+        if let Some(transfers) = staging.transfers {
+            transfers.call_method0(intern!(py, "retrieve"))?;
+        }
+        self.warn(py, &hazards)
+    }
+
+    #[getter]
+    fn griddim(&self) -> (u32, u32, u32) {
+        self.grid.into()
+    }
+
+    #[getter]
+    fn blockdim(&self) -> (u32, u32, u32) {
+        self.block.into()
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Any<'py>, Any<'py>)> {
+        let configuration = (self.griddim(), self.blockdim(), &self.stream, self.sharedmem);
+        Ok(match self.tasks {
+            Some((tasks, choose)) => {
+                (self.dispatcher.bind(py).getattr("_forall")?, (tasks, configuration, choose).into_bound_py_any(py)?)
+            }
+            None => {
+                (py.import("operator")?.getattr("getitem")?, (&self.dispatcher, configuration).into_bound_py_any(py)?)
+            }
+        })
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        let name = self.dispatcher.get().py_func.bind(py).getattr("__name__")?;
+        let shape = match self.tasks {
+            Some((tasks, _)) => format!(".forall({tasks})"),
+            None => format!("[{:?}, {:?}]", self.griddim(), self.blockdim()),
+        };
+        Ok(format!("<{name}{shape}: call it with the kernel's arguments to launch it>"))
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.dispatcher)?;
+        visit.call(&self.stream)
+    }
+}
+
+fn dimensions(what: &str, given: &Any<'_>) -> PyResult<[u32; 3]> {
+    let is_sequence = given.is_instance_of::<PyTuple>() || given.is_instance_of::<PyList>();
+    let items: SmallVec<[Any; 3]> =
+        if is_sequence { given.try_iter()?.collect::<PyResult<_>>()? } else { [given.clone()].into_iter().collect() };
+    let shown = || PyList::new(given.py(), &items)?.repr();
+    if !(1..=3).contains(&items.len()) {
+        return Err(PyValueError::new_err(format!(
+            "{what} must be a sequence of 1, 2 or 3 integers, got {}",
+            shown()?
+        )));
+    }
+    let mut sizes = [1; 3];
+    for (size, item) in sizes.iter_mut().zip(&items) {
+        let Some(value) = integer(item) else {
+            let advice = if item.hasattr("is_integer")? {
+                ". To round a quotient up, write (n + threads - 1) // threads"
+            } else {
+                ""
+            };
+            return Err(PyTypeError::new_err(format!(
+                "{what} must be a sequence of integers, got {}{advice}",
+                shown()?
+            )));
+        };
+        *size = in_range(what, value)?;
+    }
+    Ok(sizes)
+}
+
+fn integer(object: &Any<'_>) -> Option<i128> {
+    object.extract::<i64>().map(i128::from).or_else(|_| object.extract()).ok()
+}
+
+/// The device holds each size against its own limits. This refuses those that cannot even be passed to it.
+fn in_range(what: &str, value: i128) -> PyResult<u32> {
+    let problem = if value < 0 { "may not be negative" } else { "is over every device's limit of 2147483647" };
+    u32::try_from(value).map_err(|_| device_error(Error::Limit(format!("{what}, {value}, {problem}"))))
+}
+
+/// Says which argument a `TypeError` is about.
+fn numbered(py: Python<'_>, error: PyErr, position: usize) -> PyErr {
+    if !error.value(py).is_exact_instance_of::<PyTypeError>() {
+        return error;
+    }
+    PyTypeError::new_err(format!("argument {position}: {}", error.value(py)))
+}
