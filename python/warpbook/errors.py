@@ -86,7 +86,9 @@ def _typing_error(also: str | None, texts: _Texts) -> TypingError:
 
 @cache
 def _typing_class(also: str | None, numba_class: type[Exception]) -> type[TypingError]:
-    bases = tuple(dict.fromkeys([TypingError, numba_class, *([getattr(builtins, also)] if also else [])]))
+    bases: tuple[Any, ...] = tuple(
+        dict.fromkeys([TypingError, numba_class, *([getattr(builtins, also)] if also else [])])
+    )
     if bases == (TypingError,):
         return TypingError
     members = {

@@ -40,6 +40,5 @@ if TYPE_CHECKING:
     __all__ += ["compile"]
 
     def __getattr__(name: str) -> Any: ...
-
-
-del TYPE_CHECKING, Any
+else:
+    del TYPE_CHECKING, Any

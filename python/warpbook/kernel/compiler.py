@@ -57,7 +57,7 @@ def compile_ptx(
 
 def compile_for_current_device(pyfunc: Any, sig: Any, **options: Any) -> tuple[str, Type]:
     """As `compile`, for the current device, and by default for a kernel."""
-    defaults = {"device": False, "abi": "c" if options.get("device") else "numba"}
+    defaults: dict[str, Any] = {"device": False, "abi": "c" if options.get("device") else "numba"}
     return compile(pyfunc, sig, cc=get_current_device().compute_capability, **defaults | options)
 
 

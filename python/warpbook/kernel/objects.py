@@ -69,6 +69,7 @@ def _data(value: Any) -> tuple[str, Any] | None:
         return ("member", value.value) if is_numeric else ("instance", f"{type(value).__name__} of other values")
     if isinstance(value, np.generic) and not isinstance(value, str | bytes):
         return "scalar", (types.from_dtype(value.dtype), value.tobytes())
+    base: Any
     for base in (int, float, complex, str, bytes):
         if isinstance(value, base):
             return "same as", str.__str__(value) if base is str else base(value)

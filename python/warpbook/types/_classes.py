@@ -167,7 +167,7 @@ class Array(Type):
     def copy(
         self, dtype: Any = None, ndim: int | None = None, layout: str | None = None, readonly: bool | None = None
     ) -> Array:
-        given = (dtype, ndim, layout, readonly, None)
+        given: tuple[Any, ...] = (dtype, ndim, layout, readonly, None)
         return Array(*(old if new is None else new for old, new in zip(self._key[1], given, strict=True)))
 
 
