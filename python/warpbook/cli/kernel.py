@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import signal
 import sys
@@ -19,10 +20,13 @@ def serve(connection_file: str) -> int:
     except OSError as error:
         raise CommandError(error) from None
 
-    # Clients are already being answered while IPython loads.
+    # Clients are already being answered while IPython loads. It makes much that lasts and little garbage.
+    gc.disable()
     from warpbook.session.jupyter import JupyterSession
 
     with JupyterSession() as session:
+        gc.freeze()
+        gc.enable()
         sys.path.insert(0, "")
         kernel.serve(session)
     return 0

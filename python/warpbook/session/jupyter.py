@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import builtins
 import getpass
 import json
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
 
 # Commands run with `!` have no terminal to page on, and a notebook can show their colours.
 _ENVIRONMENT = {"TERM": "xterm-color", "CLICOLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat"}
+# IPython would commit each cell to its database while the cell runs, and take the GIL from it to do so.
+_HISTORY_BATCH = 1000
+_HISTORY_DELAY_SECONDS = 0.5
 
 
 class _Comm(BaseComm):
@@ -91,11 +95,26 @@ class JupyterSession(Session):
         builtins.input, getpass.getpass = _input, _getpass
         # Before it draws widgets, tqdm looks for this module or, in older versions, for this section.
         sys.modules.setdefault("ipykernel.zmqshell", sys.modules[__name__])
-        shell = ZMQInteractiveShell.instance(config=Config({"IPKernelApp": {"name": "warpbook"}}))
+        config = Config({"IPKernelApp": {"name": "warpbook"}})
+        config.HistoryManager.db_cache_size = _HISTORY_BATCH
+        shell = ZMQInteractiveShell.instance(config=config)
         if name := os.environ.get("JPY_SESSION_NAME"):
             shell.user_ns["__session__"] = name
-        super().__init__(shell, LoopRunner(shell))
+        runner = LoopRunner(shell)
+        super().__init__(shell, runner)
+        self._loop = runner.loop
         self._runner.ignore_interrupts_while_idle()
+        self._history_timer: asyncio.TimerHandle | None = None
+        shell.events.register("post_run_cell", self._save_history_soon)
+
+    def _save_history_soon(self, result: object) -> None:
+        if self._history_timer is None:
+            self._history_timer = self._loop.call_later(_HISTORY_DELAY_SECONDS, self._save_history)
+
+    def _save_history(self) -> None:
+        self._history_timer = None
+        if (flag := getattr(self.shell.history_manager, "save_flag", None)) is not None:
+            flag.set()
 
     def receive(self, frontend: Frontend, kind: str, content: str, metadata: str, buffers: list[bytes]) -> None:
         route.direct_to(frontend)

@@ -23,8 +23,8 @@ T = TypeVar("T")
 class LoopRunner(Runner):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
-        self._loop = asyncio.new_event_loop()
-        asyncio.set_event_loop(self._loop)
+        self.loop = asyncio.new_event_loop()
+        asyncio.set_event_loop(self.loop)
         self._asyncio_runner = shell.loop_runner
         # NumPy's print options and the like are context variables, so each cell starts from the last one's.
         self._context = contextvars.copy_context()
@@ -43,14 +43,14 @@ class LoopRunner(Runner):
         return self._complete(self._run_awaiting(code, transformed, options))
 
     def idle(self, descriptor: int) -> None:
-        self._loop.add_reader(descriptor, self._loop.stop)
+        self.loop.add_reader(descriptor, self.loop.stop)
         try:
             while True:
                 # A background task may end by raising either.
                 with contextlib.suppress(KeyboardInterrupt, SystemExit):
-                    return self._loop.run_forever()
+                    return self.loop.run_forever()
         finally:
-            self._loop.remove_reader(descriptor)
+            self.loop.remove_reader(descriptor)
 
     def _awaiting_form(self, code: str) -> str | None:
         """The cell as plain Python, if it has a top-level `await` that is ours to run."""
@@ -88,11 +88,11 @@ class LoopRunner(Runner):
                 self._context = contextvars.copy_context()
 
         def run() -> T | BaseException:
-            task = self._task = self._context.run(self._loop.create_task, guarded())
-            task.add_done_callback(lambda _: self._loop.stop())
+            task = self._task = self._context.run(self.loop.create_task, guarded())
+            task.add_done_callback(lambda _: self.loop.stop())
             while not task.done():
                 try:
-                    self._loop.run_forever()
+                    self.loop.run_forever()
                 except (KeyboardInterrupt, SystemExit):
                     task.cancel()
             return KeyboardInterrupt() if task.cancelled() else task.result()
@@ -107,10 +107,10 @@ class LoopRunner(Runner):
         return result
 
     def _interrupt(self, number: int, frame: FrameType | None) -> None:
-        if asyncio.current_task(self._loop) is not None:
+        if asyncio.current_task(self.loop) is not None:
             raise KeyboardInterrupt
         if self._task is not None:
             # Raised here, in the loop's own code, it could lose the task.
-            self._loop.call_soon_threadsafe(self._task.cancel)
+            self.loop.call_soon_threadsafe(self._task.cancel)
         else:
             self.missed_interrupt = True

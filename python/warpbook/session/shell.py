@@ -115,7 +115,8 @@ class Shell(InteractiveShell):
         if ours:
             return errors.short_report(error, self.colors.lower() != "nocolor", self.compile.format_code_name)
         if isinstance(error, SyntaxError):
-            return self.SyntaxTB.structured_traceback(kind, error, traceback.extract_tb(entry))
+            frames: Any = traceback.extract_tb(entry)
+            return self.SyntaxTB.structured_traceback(kind, error, frames)
         if exception_only or entry is None:
             return self.InteractiveTB.get_exception_only(kind, error)
         if hasattr(error, "_render_traceback_"):
