@@ -28,6 +28,8 @@ pub enum Error {
     /// A launch's arguments do not fit the kernel.
     #[error("{0}")]
     Argument(String),
+    #[error("the compiler's thread cannot be started: {0}")]
+    Thread(std::io::Error),
     #[error("internal error: {0}\n{REPORT_IT}")]
     Panic(String),
 }

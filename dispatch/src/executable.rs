@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use warpbook_compiler::diagnostic::Label;
 use warpbook_compiler::fault::MAX_RECURSION;
 use warpbook_compiler::{Diagnostic, Target};
-use warpbook_device::emulator::Observe;
+use warpbook_device::emulator::{Observe, Printer, Waiters};
 use warpbook_device::{Device, Interrupt, Kernel, KernelAttributes, Launch, LoadOptions, Stream};
 
 use crate::error::contain;
@@ -38,6 +39,21 @@ pub struct Configuration<'a> {
     pub block: [u32; 3],
     pub stream: Option<&'a Stream>,
     pub shared_bytes: u32,
+}
+
+/// How a launch on the emulator is followed. A GPU ignores it.
+#[derive(Clone, Copy)]
+pub struct Attention<'a> {
+    /// Look for hazards.
+    pub watched: bool,
+    pub print: Printer<'a>,
+}
+
+/// What the emulator has to say of a launch that ran to its end.
+#[derive(Default)]
+pub struct Findings {
+    pub hazards: Vec<Diagnostic>,
+    pub dropped_prints: u64,
 }
 
 impl Specialisation {
@@ -78,6 +94,10 @@ impl Executable {
         self.status.device()
     }
 
+    pub fn prints(&self) -> bool {
+        self.listing.prints
+    }
+
     pub fn attributes(&self) -> KernelAttributes {
         self.kernel.attributes()
     }
@@ -102,23 +122,22 @@ impl Executable {
         Ok(best.1)
     }
 
-    /// On a GPU this queues the kernel, and [`crate::settle`] reports its fault. The emulator reports a fault at once,
-    /// and if `watched`, gives the hazards that it saw.
+    /// On a GPU this queues the kernel, and [`crate::settle`] reports its fault. The emulator reports a fault at once.
     pub fn launch(
         &self,
         configuration: Configuration<'_>,
         arguments: &[Value],
-        watched: bool,
+        attention: Attention<'_>,
         interrupt: Interrupt<'_>,
-    ) -> Result<Vec<Diagnostic>> {
+    ) -> Result<Findings> {
         let Configuration { grid, block, stream, shared_bytes } = configuration;
-        let observe = if watched { Observe::Hazards { threads: WATCHED_THREADS } } else { Observe::Nothing };
+        let observe = if attention.watched { Observe::Hazards { threads: WATCHED_THREADS } } else { Observe::Nothing };
+        let print = Some(attention.print);
         let mut run = |status: u64| {
             let mut parameters = Parameters::default();
             parameters.pack(arguments, self.specialisation.arguments(), status, tag(&self.specialisation))?;
             let (parameters, cooperative) = (parameters.bytes(), self.listing.cooperative);
-            let launch =
-                Launch { grid, block, shared_bytes, stream, parameters, cooperative, observe, ..Launch::default() };
+            let launch = Launch { grid, block, shared_bytes, stream, parameters, cooperative, observe, print };
             let report = contain(|| self.kernel.launch(&launch, &mut *interrupt)).map_err(Error::Panic)?;
             let report = report.map_err(|error| self.locate(error))?;
             self.specialisation.count_launch();
@@ -128,35 +147,64 @@ impl Executable {
             if self.listing.can_fault {
                 self.status.expect(&self.specialisation);
             }
-            return run(self.status.shared_address()).map(|_| Vec::new());
+            return run(self.status.shared_address()).map(|_| Findings::default());
         }
-        match self.status.lend(run)? {
-            // A thread that ends early can make others deadlock or race, so its own fault comes first.
-            (_, Some(record)) => Err(explain(&self.specialisation, &record)),
-            (Ok(report), None) if report.hazards.is_empty() => Ok(Vec::new()),
-            (report, None) => {
-                let hazards = report?.hazards;
-                let explainer = Hazards { lines: self.lines()?, specialisation: &self.specialisation, arguments };
-                Ok(explainer.explain(&hazards))
-            }
+        let (report, record) = self.status.lend(run)?;
+        // A thread that ends early can make others deadlock or race, so its own fault comes first.
+        if let Some(record) = record {
+            return Err(explain(&self.specialisation, &record));
         }
+        let report = report?;
+        let mut findings = Findings { hazards: Vec::new(), dropped_prints: report.dropped_prints };
+        if !report.hazards.is_empty() {
+            let explainer = Hazards { lines: self.lines()?, specialisation: &self.specialisation, arguments };
+            findings.hazards = explainer.explain(&report.hazards);
+        }
+        Ok(findings)
     }
 
     fn lines(&self) -> Result<Lines> {
         Lines::of(&self.specialisation, &self.listing.ptx.text, &self.target)
     }
 
-    /// Adds the user's line to a fault that the emulator caught.
+    /// Adds the user's lines to a fault or a deadlock that the emulator caught.
     fn locate(&self, error: warpbook_device::Error) -> Error {
-        let warpbook_device::Error::Fault(fault) = &error else { return error.into() };
-        let Some(span) = self.lines().ok().and_then(|lines| lines.find(&fault.location)) else { return error.into() };
-        let mut diagnostic = Diagnostic::new(span, fault.kind.to_string());
-        diagnostic.notes.push(format!("in {}", fault.thread));
-        if !self.specialisation.flavour().checked {
-            diagnostic.help = Some("launch with bounds checks on to see which index is at fault".into());
+        let diagnostic = match &error {
+            warpbook_device::Error::Fault(fault) => self.lines().ok().and_then(|lines| {
+                let mut diagnostic = Diagnostic::new(lines.find(&fault.location)?, fault.kind.to_string());
+                diagnostic.notes.push(format!("in {}", fault.thread));
+                if !self.specialisation.flavour().checked {
+                    diagnostic.help = Some("launch with bounds checks on to see what is at fault".into());
+                }
+                Some(diagnostic)
+            }),
+            warpbook_device::Error::Deadlock(found) => {
+                self.lines().ok().and_then(|lines| deadlock(&lines, &found.waiters))
+            }
+            _ => None,
+        };
+        match diagnostic {
+            Some(diagnostic) => Error::Stopped(error, Box::new(diagnostic)),
+            None => error.into(),
         }
-        Error::Stopped(error, Box::new(diagnostic))
     }
+}
+
+fn deadlock(lines: &Lines, waiters: &[Waiters]) -> Option<Diagnostic> {
+    let label = |Waiters { first, count, at, location }: &Waiters| {
+        let who = if *count == 1 { format!("{first} waits") } else { format!("{first} and {} more wait", count - 1) };
+        Some(Label { span: lines.find(location)?, text: format!("{who} at {at}") })
+    };
+    let mut labels = waiters.iter().map(label).collect::<Option<Vec<_>>>()?.into_iter();
+    let primary = labels.next()?;
+    let message = "deadlock: these threads wait for each other, and none can go on";
+    let help = "all threads of a block, and all lanes that a mask names, must reach their barriers in one order";
+    Some(Diagnostic {
+        related: labels.collect(),
+        help: Some(help.into()),
+        primary: primary.clone(),
+        ..Diagnostic::new(primary.span, message)
+    })
 }
 
 fn link(listing: &Listing, device: &Device, linked: &[String], options: &LoadOptions) -> Result<Kernel> {

@@ -5,6 +5,7 @@
 //! [`Executable`] is a specialisation on a device: it packs [`Value`]s, launches, and explains faults and hazards.
 
 mod annotate;
+mod background;
 mod comparison;
 mod dump;
 mod error;
@@ -20,7 +21,7 @@ mod value;
 
 pub use annotate::annotated_source;
 pub use error::{Error, Result};
-pub use executable::{Configuration, Executable};
+pub use executable::{Attention, Configuration, Executable, Findings};
 pub use history::{History, MAX_SPECIALISATIONS, Version};
 pub use overload::choose_signature;
 pub use specialisation::{Flavour, Specialisation};

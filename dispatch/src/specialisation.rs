@@ -12,11 +12,14 @@ use warpbook_compiler::{
     Constant, Dependency, Diagnostic, Entry, Function, Host, Inference, LlvmStage, ObjectId, Program, Ptx, Query,
     Request, Target, Trace, Type,
 };
-use warpbook_device::Kernel;
+use warpbook_device::{Interrupt, Kernel};
 
 use crate::comparison::{Comparison, paths};
 use crate::error::{REPORT_IT, contain};
 use crate::{Error, Result};
+
+/// In steps of inference. LLVM takes about a tenth of a second over so many.
+const LARGE_PROGRAM_STEPS: usize = 3000;
 
 /// The outcome of typing, good or bad, with all that it depended on. That record can stand in for the interpreter, so
 /// other builds of the same specialisation can be made at any later time.
@@ -34,6 +37,8 @@ pub struct Specialisation {
 #[derive(Default)]
 struct Code {
     typed: bool,
+    /// Generating it may take long enough for a user to give up.
+    is_large: bool,
     listings: Listings,
     launches: AtomicU64,
     compile_nanos: AtomicU64,
@@ -48,6 +53,7 @@ pub(crate) struct Listing {
     pub cooperative: bool,
     pub recursive: bool,
     pub can_fault: bool,
+    pub prints: bool,
     pub links: bool,
     pub loaded: Mutex<Vec<Kernel>>,
 }
@@ -64,7 +70,8 @@ impl Specialisation {
     pub fn new(request: Request, host: &mut dyn Host) -> Arc<Specialisation> {
         let start = Instant::now();
         let mut inference = infer(&request, host);
-        let code = Code { typed: inference.program.is_ok(), ..Code::default() };
+        let steps: usize = inference.trace.functions.iter().map(|function| function.events.len()).sum();
+        let code = Code { typed: inference.program.is_ok(), is_large: steps > LARGE_PROGRAM_STEPS, ..Code::default() };
         code.charge(start);
         let dependencies = std::mem::take(&mut inference.dependencies);
         let (inference, located) = (inference.into(), Listings::default());
@@ -163,6 +170,19 @@ impl Specialisation {
         Flavour { checked: self.request.entry == Entry::Launch { checked: true }, lines: false }
     }
 
+    /// Runs `generate`, which asks for listings. If they may take long, `interrupt` can end the wait for them.
+    pub fn interruptibly<T: Send + 'static>(
+        self: &Arc<Self>,
+        interrupt: Interrupt<'_>,
+        generate: impl FnOnce(&Specialisation) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        if !self.code.is_large {
+            return generate(self);
+        }
+        let specialisation = self.clone();
+        crate::background::run(interrupt, move || generate(&specialisation))
+    }
+
     pub fn ptx(&self, checked: bool, target: &Target) -> Result<Arc<Ptx>> {
         Ok(self.listing(checked, target)?.ptx.clone())
     }
@@ -187,6 +207,7 @@ impl Specialisation {
                 cooperative: program.cooperative,
                 recursive: program.recursive,
                 can_fault: program.can_fault,
+                prints: program.prints,
                 links: !program.externals.is_empty(),
                 loaded: Mutex::default(),
             }))
@@ -199,8 +220,9 @@ impl Specialisation {
 
     /// Lets go of its modules. They are unloaded once no [`crate::Executable`] holds them.
     pub(crate) fn unload(&self) {
-        for listings in [&self.located, &self.code.listings] {
-            listings.lock().values().for_each(|listing| listing.loaded.lock().clear());
+        // An interrupted compilation may hold the lock for a long time yet.
+        for listings in [&self.located, &self.code.listings].into_iter().filter_map(Mutex::try_lock) {
+            listings.values().for_each(|listing| listing.loaded.lock().clear());
         }
     }
 

@@ -11,7 +11,7 @@ use warpbook_dispatch::{Specialisation, annotated_source};
 
 use super::dispatcher::Dispatcher;
 use super::entry::Entry;
-use super::errors::{detached, exception, typing_error};
+use super::errors::{exception, generated, typing_error};
 use super::interpreter::Interpreter;
 use super::options::{abi, options, target, target_of};
 use super::types::{type_object, type_objects};
@@ -107,8 +107,8 @@ impl Compiled {
     /// PTX that is `standalone` is for someone else to load, so it may not count on a loader to fill its arrays.
     #[pyo3(signature = (architecture=None, *, standalone=false))]
     fn ptx(&self, py: Python<'_>, architecture: Option<Architecture>, standalone: bool) -> PyResult<String> {
-        let (specialisation, target) = (&self.entry.specialisation, target_for(py, architecture)?);
-        let ptx = detached(py, |_| specialisation.ptx(specialisation.flavour().checked, &target))?;
+        let target = target_for(py, architecture)?;
+        let ptx = generated(py, &self.entry.specialisation, move |code| code.ptx(code.flavour().checked, &target))?;
         match ptx.uploads.first().filter(|_| standalone) {
             Some((_, bytes)) => Err(PyValueError::new_err(format!(
                 "a captured array of {} bytes is too large to be written into PTX. Pass it as an argument",
@@ -120,8 +120,8 @@ impl Compiled {
 
     /// The IR as it is generated, before it is optimised.
     fn llvm(&self, py: Python<'_>) -> PyResult<String> {
-        let (specialisation, target) = (&self.entry.specialisation, target_for(py, None)?);
-        detached(py, |_| specialisation.llvm(specialisation.flavour().checked, &target, LlvmStage::Generated))
+        let (target, stage) = (target_for(py, None)?, LlvmStage::Generated);
+        generated(py, &self.entry.specialisation, move |code| code.llvm(code.flavour().checked, &target, stage))
     }
 
     fn annotated_source(&self) -> String {

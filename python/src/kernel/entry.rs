@@ -10,7 +10,7 @@ use warpbook_compiler::Type;
 use warpbook_device::Device;
 use warpbook_dispatch::{Executable, Specialisation};
 
-use super::errors::{detached, typing_error};
+use super::errors::{detached, generated, typing_error};
 use super::interpreter::Interpreter;
 use super::options::target_of;
 use super::watch::Watch;
@@ -95,7 +95,8 @@ impl Entry {
         captured.try_for_each(|array| array.get().check_usable(device))?;
         let (specialisation, target) = (&self.specialisation, target_of(py, device));
         let mut linked: Vec<String> = Vec::new();
-        if detached(py, |_| specialisation.needs_linking(&target))? {
+        let wanted = target.clone();
+        if generated(py, specialisation, move |code| code.needs_linking(&wanted))? {
             let gather = imported!(py, "warpbook.kernel.linking", "linked_ptx")?;
             linked = gather.call1((&self.objects, target.capability))?.extract()?;
         }

@@ -1,11 +1,13 @@
 //! Diagnostics and faults, as exceptions and warnings.
 
+use std::sync::Arc;
+
 use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use warpbook_compiler::fault::{Exception, Fault};
 use warpbook_compiler::{CodegenError, Diagnostic, ErrorClass};
 use warpbook_device::Interrupt;
-use warpbook_dispatch::Error;
+use warpbook_dispatch::{Error, Specialisation};
 
 use super::options::libdevice;
 use crate::host::{blocking, device_error};
@@ -16,6 +18,15 @@ const MAX_ERRORS_SHOWN: usize = 5;
 /// Runs `work` without the GIL. Its interrupt fires at Ctrl-C.
 pub fn detached<T: Send>(py: Python<'_>, work: impl FnOnce(Interrupt<'_>) -> Result<T, Error> + Send) -> PyResult<T> {
     blocking(py, |interrupt| Ok(work(interrupt)))?.map_err(|error| exception(py, error))
+}
+
+/// Generates code without the GIL. Ctrl-C ends the wait for a large program.
+pub fn generated<T: Send + 'static>(
+    py: Python<'_>,
+    specialisation: &Arc<Specialisation>,
+    generate: impl FnOnce(&Specialisation) -> Result<T, Error> + Send + 'static,
+) -> PyResult<T> {
+    detached(py, |interrupt| specialisation.interruptibly(interrupt, generate))
 }
 
 pub fn exception(py: Python<'_>, error: Error) -> PyErr {
@@ -33,7 +44,7 @@ pub fn exception(py: Python<'_>, error: Error) -> PyErr {
             libdevice(py).err().unwrap_or(PyRuntimeError::new_err(message))
         }
         Error::Codegen(CodegenError::Internal(message)) => exception(py, Error::Panic(message)),
-        Error::ForgottenFault | Error::Panic(_) => PyRuntimeError::new_err(error.to_string()),
+        Error::ForgottenFault | Error::Thread(_) | Error::Panic(_) => PyRuntimeError::new_err(error.to_string()),
     }
 }
 

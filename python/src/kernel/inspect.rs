@@ -10,7 +10,7 @@ use warpbook_compiler::{Definition, LlvmStage, Ptx, Target};
 use warpbook_dispatch::{Flavour, Specialisation, Version};
 
 use super::dispatcher::Dispatcher;
-use super::errors::detached;
+use super::errors::generated;
 use super::interpreter::Interpreter;
 use super::launch::ConfiguredKernel;
 use super::options::target_of;
@@ -57,14 +57,19 @@ pub fn examine<'py>(target: &Any<'py>, arguments: Option<&Bound<'py, PyTuple>>) 
     Ok(Dispatcher::resolve(&dispatcher, key, &mut host)?.specialisation.clone())
 }
 
-pub fn ptx(py: Python<'_>, specialisation: &Specialisation, flavour: Flavour) -> PyResult<Arc<Ptx>> {
+pub fn ptx(py: Python<'_>, specialisation: &Arc<Specialisation>, flavour: Flavour) -> PyResult<Arc<Ptx>> {
     let target = target(py, flavour)?;
-    detached(py, |_| specialisation.ptx(flavour.checked, &target))
+    generated(py, specialisation, move |code| code.ptx(flavour.checked, &target))
 }
 
-pub fn llvm(py: Python<'_>, specialisation: &Specialisation, flavour: Flavour, stage: LlvmStage) -> PyResult<String> {
+pub fn llvm(
+    py: Python<'_>,
+    specialisation: &Arc<Specialisation>,
+    flavour: Flavour,
+    stage: LlvmStage,
+) -> PyResult<String> {
     let target = target(py, flavour)?;
-    detached(py, |_| specialisation.llvm(flavour.checked, &target, stage))
+    generated(py, specialisation, move |code| code.llvm(flavour.checked, &target, stage))
 }
 
 /// Call [`examine`] first, so that a changed dependency has made its new version.

@@ -10,13 +10,14 @@ use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit, intern};
 use smallvec::SmallVec;
 use warpbook_compiler::Diagnostic;
 use warpbook_device::{Error, Stream};
-use warpbook_dispatch::{Configuration, Executable, Value};
+use warpbook_dispatch::{Attention, Configuration, Executable, Findings, Value};
 
 use super::arguments::Staging;
 use super::dispatcher::Dispatcher;
 use super::errors::{detached, exception, warn_of_hazard};
 use super::interpreter::Interpreter;
-use crate::host::{current_device, device_error, stream_argument};
+use super::prints::{self, Prints};
+use crate::host::{current_device, device_error, stream_argument, synchronize};
 
 type Any<'py> = Bound<'py, PyAny>;
 
@@ -131,7 +132,7 @@ impl ConfiguredKernel {
         let executable = entry.executable(py, &device)?;
         let configuration = self.configuration(py, &executable)?;
         let watched = device.is_emulator() && !entry.watched.load(Relaxed);
-        let hazards = detached(py, |interrupt| executable.launch(configuration, &values, watched, interrupt))?;
+        let findings = run(py, &executable, configuration, &values, watched)?;
 
         if watched {
             entry.watched.store(true, Relaxed);
@@ -139,7 +140,7 @@ impl ConfiguredKernel {
         if let Some(transfers) = staging.transfers {
             transfers.call_method0(intern!(py, "retrieve"))?;
         }
-        self.warn(py, &hazards)
+        self.warn(py, &findings.hazards)
     }
 
     #[getter]
@@ -177,6 +178,34 @@ impl ConfiguredKernel {
         visit.call(&self.dispatcher)?;
         visit.call(&self.stream)
     }
+}
+
+fn run(
+    py: Python<'_>,
+    executable: &Executable,
+    configuration: Configuration<'_>,
+    arguments: &[Value],
+    watched: bool,
+) -> PyResult<Findings> {
+    let prints_on_gpu = executable.prints() && !executable.device().is_emulator();
+    if prints_on_gpu {
+        prints::flush(py)?;
+    }
+    let prints = Prints::default();
+    let attention = Attention { watched, print: &|text| prints.push(text) };
+    let findings = detached(py, |interrupt| {
+        executable.launch(configuration, arguments, attention, &mut || !prints.pass_on() || interrupt())
+    });
+    prints.finish()?;
+    let findings = findings?;
+    if findings.dropped_prints > 0 {
+        prints::note_dropped(py, findings.dropped_prints)?;
+    }
+    // The driver holds a kernel's prints until the host waits, by when the host's later ones would have gone ahead.
+    if prints_on_gpu {
+        synchronize(py, executable.device())?;
+    }
+    Ok(findings)
 }
 
 fn dimensions(what: &str, given: &Any<'_>) -> PyResult<[u32; 3]> {

@@ -19,6 +19,7 @@ mod inspect;
 mod interpreter;
 mod launch;
 mod options;
+mod prints;
 mod source;
 mod types;
 mod watch;

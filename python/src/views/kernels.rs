@@ -81,7 +81,7 @@ fn typed(py: Python<'_>, specialisation: &Specialisation) -> PyResult<Vec<Functi
     functions(specialisation.trace(), errors).ok_or_else(|| kernel::typing_error(py, errors))
 }
 
-fn side(py: Python<'_>, label: String, specialisation: &Specialisation) -> PyResult<Side> {
+fn side(py: Python<'_>, label: String, specialisation: &Arc<Specialisation>) -> PyResult<Side> {
     let ptx = specialisation.program().ok().map(|program| {
         let ptx = kernel::ptx(py, specialisation, Flavour { checked: false, lines: false });
         ptx.map(|ptx| (program.name.clone(), ptx.text.clone()))

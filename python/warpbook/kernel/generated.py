@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
+from collections.abc import Iterator
 
 from warpbook import _native
 
@@ -17,8 +18,12 @@ _IGNORED_CALLERS = frozenset(
     importlib._bootstrap warpbook.kernel.signatures warpbook.kernel.source""".split()
 )
 
+_Record = tuple[str | None, bytes]
+
 # A file name and a text, or no name and a pickled tree. The latest is last.
-_records: dict[tuple[str | None, bytes], None] = {}
+_records: dict[_Record, None] = {}
+# The trees again, because every definition looks at all of them.
+_trees: dict[_Record, None] = {}
 _size = 0
 
 
@@ -26,14 +31,14 @@ def listen() -> None:
     sys.addaudithook(_native.CompileListener(_record))
 
 
-def texts(filename: str) -> list[bytes]:
+def texts(filename: str) -> Iterator[bytes]:
     """Latest first."""
-    return [text for name, text in reversed(list(_records)) if name == filename]
+    return (text for name, text in reversed(list(_records)) if name == filename)
 
 
 def trees() -> list[bytes]:
     """Pickled, because their owners may change them and compile them again. Latest first."""
-    return [tree for name, tree in reversed(list(_records)) if name is None]
+    return [tree for _, tree in reversed(list(_trees))]
 
 
 def _record(source: object, filename: object) -> None:
@@ -50,9 +55,12 @@ def _record(source: object, filename: object) -> None:
     if record[1]:
         _size += 0 if _records.pop(record, True) is None else len(record[1])
         _records[record] = None
+        if record[0] is None:
+            _trees[record] = _trees.pop(record, None)
     while _size > _MAX_BYTES and _records:
         oldest = next(iter(_records))
         _records.pop(oldest, None)
+        _trees.pop(oldest, None)
         _size -= len(oldest[1])
 
 

@@ -9,6 +9,7 @@ import __future__
 import ast
 import dis
 import importlib.util
+import itertools
 import linecache
 import os
 import pickle
@@ -78,13 +79,17 @@ def _candidates(code: CodeType, scope: dict[str, Any]) -> Iterator[tuple[Source,
     filename = code.co_filename
     marker = b"ambda" if code.co_name == "<lambda>" else code.co_name.encode()
     saved, is_trusted = _saved_text(filename, scope)
-    texts = [_decode(text) for text in generated.texts(filename) if marker in text or not text.isascii()]
-    texts += _command_text() if filename == "<string>" else []
+
+    def texts() -> Iterator[str]:
+        """One at a time: a program may have generated thousands, and the latest is nearly always the one."""
+        yield from (_decode(text) for text in generated.texts(filename) if marker in text or not text.isascii())
+        yield from _command_text() if filename == "<string>" else ()
+
     trees = [tree for tree in generated.trees() if marker in tree]
-    if is_trusted and not trees and all(text.rstrip() == saved.rstrip() for text in texts):
+    if is_trusted and not trees and all(text.rstrip() == saved.rstrip() for text in texts()):
         yield source_file(_shown_name(filename), saved), code
         return
-    for text in filter(None, [saved, *texts]):
+    for text in filter(None, itertools.chain([saved], texts())):
         if code in _compiled(text, _flags(code)):
             yield source_file(_shown_name(filename), text), code
     for tree in trees:
