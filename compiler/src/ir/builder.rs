@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{
-    Binary, Block, BlockId, Cast, Compare, Exit, Function, Instruction, Op, Ty, Unary, Value, ValueData, Values, fold,
+    Binary, Block, BlockId, Cast, Compare, Exit, Flags, Function, Instruction, Op, Ty, Unary, Value, ValueData, Values, fold,
 };
 
 pub(crate) struct Builder {
@@ -126,7 +126,8 @@ impl Builder {
 
     pub fn emit(&mut self, op: Op, arguments: &[Value], results: &[Ty]) -> Values {
         let results: Values = results.iter().map(|&ty| self.fresh(ty)).collect();
-        let instruction = Instruction { op, arguments: arguments.into(), results: results.clone(), at: self.at };
+        let (arguments, flags) = (arguments.into(), Flags { contract: self.function.options.contract });
+        let instruction = Instruction { op, arguments, results: results.clone(), at: self.at, inlined: None, flags };
         self.current().instructions.push(instruction);
         results
     }

@@ -6,6 +6,7 @@
 mod builder;
 mod fold;
 mod op;
+pub(crate) mod passes;
 mod print;
 mod verify;
 
@@ -92,25 +93,37 @@ pub(crate) struct ValueData {
     pub constant: Option<u64>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Block {
     pub parameters: Vec<Value>,
     pub instructions: Vec<Instruction>,
     pub exit: Exit,
     /// Where the exit is, as a byte offset into the source file.
     pub at: u32,
+    /// The function whose file that is, if the exit was inlined from another.
+    pub inlined: Option<Definition>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Instruction {
     pub op: Op,
     pub arguments: Values,
     pub results: Values,
     /// A byte offset into the source file.
     pub at: u32,
+    /// The function whose file that is, if the instruction was inlined from another.
+    pub inlined: Option<Definition>,
+    pub flags: Flags,
 }
 
-#[derive(Debug, Default)]
+/// What code generation may assume of an instruction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Flags {
+    /// Float arithmetic may fuse with its neighbours.
+    pub contract: bool,
+}
+
+#[derive(Clone, Debug, Default)]
 pub(crate) enum Exit {
     #[default]
     Unreachable,
@@ -226,6 +239,23 @@ impl Exit {
             Exit::Unreachable => &[],
             Exit::Jump(_, values) => values,
             Exit::Branch(condition, _) => std::slice::from_ref(condition),
+            Exit::Return(values) | Exit::Fault(_, values) => values,
+        }
+    }
+
+    pub fn successors_mut(&mut self) -> &mut [BlockId] {
+        match self {
+            Exit::Jump(target, _) => std::slice::from_mut(target),
+            Exit::Branch(_, targets) => targets,
+            _ => &mut [],
+        }
+    }
+
+    pub fn operands_mut(&mut self) -> &mut [Value] {
+        match self {
+            Exit::Unreachable => &mut [],
+            Exit::Jump(_, values) => values,
+            Exit::Branch(condition, _) => std::slice::from_mut(condition),
             Exit::Return(values) | Exit::Fault(_, values) => values,
         }
     }

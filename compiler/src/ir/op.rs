@@ -189,3 +189,19 @@ pub(crate) enum Effect {
     /// It may read or write any memory.
     Memory,
 }
+
+impl Register {
+    /// The least and the greatest value that it has on any GPU.
+    pub fn bounds(self) -> (u32, u32) {
+        let threads = |axis| if axis == 2 { 64 } else { 1024 };
+        let blocks = |axis| if axis == 0 { i32::MAX as u32 } else { 65535 };
+        match self {
+            Register::ThreadIdx(axis) => (0, threads(axis) - 1),
+            Register::BlockIdx(axis) => (0, blocks(axis) - 1),
+            Register::BlockDim(axis) => (1, threads(axis)),
+            Register::GridDim(axis) => (1, blocks(axis)),
+            Register::Lane => (0, 31),
+            Register::LanesBelow | Register::DynamicSharedBytes => (0, i32::MAX as u32),
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The IR to LLVM IR, and that to PTX.
+
+mod arithmetic;
+mod build;
+mod calls;
+mod checks;
+mod function;
+mod grid;
+mod libdevice;
+mod lines;
+mod machine;
+mod memory;
+mod module;
+mod symbol;
+mod target;
+
+use std::sync::Arc;
+
+use inkwell::builder::BuilderError;
+use inkwell::module::Module;
+
+use crate::ir;
+use crate::options::Target;
+use crate::program::{CodegenError, LlvmStage, Ptx};
+use machine::Session;
+pub(crate) use symbol::symbol;
+
+type Result<T> = std::result::Result<T, CodegenError>;
+type Uploads = Vec<(String, Arc<[u8]>)>;
+
+/// Nothing here threads jumps or unswitches loops, so no barrier is ever split between two paths.
+const OPTIMISE: &str = "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,\
+    loop-mssa(loop-rotate,licm),loop(indvars,loop-deletion,loop-unroll-full),sroa,infer-address-spaces,\
+    early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
+
+pub(crate) fn ptx(program: &ir::Module, target: &Target) -> Result<Ptx> {
+    machine::with_session(&target::Processor::of(program, target)?, |session| {
+        let (module, uploads) = module::generate(session, program, target)?;
+        optimise(session, program, target, &module)?;
+        Ok(Ptx { text: session.emit(&module)?, uploads })
+    })
+}
+
+pub(crate) fn llvm(program: &ir::Module, target: &Target, stage: LlvmStage) -> Result<String> {
+    machine::with_session(&target::Processor::of(program, target)?, |session| {
+        let (module, _) = module::generate(session, program, target)?;
+        if stage == LlvmStage::Optimised {
+            optimise(session, program, target, &module)?;
+        }
+        Ok(module.to_string())
+    })
+}
+
+fn optimise<'c>(session: &Session<'c>, program: &ir::Module, target: &Target, module: &Module<'c>) -> Result<()> {
+    let options = &program.functions[0].options;
+    let linked = libdevice::link(session, module, program, target)?;
+    let passes = [linked.then_some("always-inline"), options.optimise.then_some(OPTIMISE)];
+    let passes: Vec<&str> = passes.into_iter().flatten().collect();
+    if passes.is_empty() { Ok(()) } else { session.run(module, &passes.join(",")) }
+}
+
+fn internal(problem: impl ToString) -> CodegenError {
+    CodegenError::Internal(problem.to_string())
+}
+
+impl From<BuilderError> for CodegenError {
+    fn from(error: BuilderError) -> CodegenError {
+        internal(error)
+    }
+}
