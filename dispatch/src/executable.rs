@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use warpbook_compiler::diagnostic::Label;
 use warpbook_compiler::fault::MAX_RECURSION;
-use warpbook_compiler::{Diagnostic, Target};
+use warpbook_compiler::{Diagnostic, Facts, Target};
 use warpbook_device::emulator::{Observe, Printer, Waiters};
 use warpbook_device::{Device, Interrupt, Kernel, KernelAttributes, Launch, LoadOptions, Stream};
 
@@ -15,7 +15,7 @@ use crate::lines::Lines;
 use crate::parameters::Parameters;
 use crate::specialisation::Listing;
 use crate::status::{Status, explain, tag};
-use crate::{Error, Result, Specialisation, Value};
+use crate::{Error, Result, Specialisation};
 
 /// How many threads of a watched launch are watched.
 const WATCHED_THREADS: u64 = 16_384;
@@ -59,7 +59,7 @@ pub struct Findings {
 impl Specialisation {
     /// Whether [`Executable::load`] needs the code of declared functions. Generates the PTX to find out.
     pub fn needs_linking(&self, target: &Target) -> Result<bool> {
-        Ok(self.listing(self.flavour().checked, target)?.links)
+        Ok(!self.listing(self.flavour().checked, target)?.externals.is_empty())
     }
 }
 
@@ -81,7 +81,7 @@ impl Executable {
                 let options = LoadOptions { max_registers: options.and_then(|options| options.max_registers) };
                 let kernel = contain(|| link(&listing, device, linked, &options)).map_err(Error::Panic)??;
                 // Foreign code may have been edited, or hold state, so each definition gets a module of its own.
-                loaded.extend((!listing.links).then(|| kernel.clone()));
+                loaded.extend(listing.externals.is_empty().then(|| kernel.clone()));
                 kernel
             }
         };
@@ -92,6 +92,11 @@ impl Executable {
 
     pub fn device(&self) -> &Device {
         self.status.device()
+    }
+
+    /// What each launch must prove.
+    pub fn facts(&self) -> Facts {
+        self.target.facts
     }
 
     pub fn prints(&self) -> bool {
@@ -126,21 +131,20 @@ impl Executable {
     pub fn launch(
         &self,
         configuration: Configuration<'_>,
-        arguments: &[Value],
+        mut parameters: Parameters<'_>,
         attention: Attention<'_>,
         interrupt: Interrupt<'_>,
     ) -> Result<Findings> {
         let Configuration { grid, block, stream, shared_bytes } = configuration;
         let observe = if attention.watched { Observe::Hazards { threads: WATCHED_THREADS } } else { Observe::Nothing };
-        let print = Some(attention.print);
+        let (print, arguments) = (Some(attention.print), parameters.values);
         let mut run = |status: u64| {
-            let mut parameters = Parameters::default();
-            parameters.pack(arguments, self.specialisation.arguments(), status, tag(&self.specialisation))?;
-            let (parameters, cooperative) = (parameters.bytes(), self.listing.cooperative);
+            let (parameters, cooperative) =
+                (parameters.bytes(status, tag(&self.specialisation)), self.listing.cooperative);
             let launch = Launch { grid, block, shared_bytes, stream, parameters, cooperative, observe, print };
             let report = contain(|| self.kernel.launch(&launch, &mut *interrupt)).map_err(Error::Panic)?;
             let report = report.map_err(|error| self.locate(error))?;
-            self.specialisation.count_launch();
+            self.specialisation.count_launch(self.target.facts);
             Ok(report)
         };
         if !self.device().is_emulator() {
@@ -209,7 +213,13 @@ fn deadlock(lines: &Lines, waiters: &[Waiters]) -> Option<Diagnostic> {
 
 fn link(listing: &Listing, device: &Device, linked: &[String], options: &LoadOptions) -> Result<Kernel> {
     let texts: Vec<&str> = [&listing.ptx.text].into_iter().chain(linked).map(String::as_str).collect();
-    let module = device.load(&texts, options)?;
+    let module = device.load(&texts, options).map_err(|error| match error {
+        warpbook_device::Error::Jit { .. } => {
+            let missing = listing.externals.iter().find(|name| !linked.iter().any(|text| names(text, name)));
+            missing.map_or(error, |name| warpbook_device::Error::Jit { log: undefined(name) })
+        }
+        _ => error,
+    })?;
     for (name, bytes) in &listing.ptx.uploads {
         device.upload(module.global(name)?.0, bytes, None)?;
     }
@@ -218,4 +228,15 @@ fn link(listing: &Listing, device: &Device, linked: &[String], options: &LoadOpt
         device.reserve_stack(kernel.attributes().local_bytes as usize + MAX_RECURSION as usize * FRAME_BYTES)?;
     }
     Ok(kernel)
+}
+
+fn undefined(name: &str) -> String {
+    format!(
+        "`{name}` is declared, and no linked code defines it. Give its PTX or CUDA C to `link=`, in \
+         cuda.declare_device or cuda.jit. In CUDA C, mark it extern \"C\" __device__"
+    )
+}
+
+fn names(ptx: &str, symbol: &str) -> bool {
+    ptx.split(|c: char| !(c.is_ascii_alphanumeric() || "_$".contains(c))).any(|word| word == symbol)
 }

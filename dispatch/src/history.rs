@@ -13,6 +13,12 @@ use crate::comparison::same_code;
 pub const MAX_SPECIALISATIONS: usize = 256;
 /// How many histories may outlive their functions, in case a cell defines those again.
 const MAX_ORPHANS: usize = 256;
+/// How many specialisations of earlier versions are kept, in case an edit is undone or a global gets its value back.
+const MAX_RETIRED: usize = 8;
+/// Those that have captured more than this are not.
+const MAX_RETIRED_BYTES: usize = 256 << 10;
+
+static ALL: LazyLock<Mutex<FxHashMap<String, Arc<History>>>> = LazyLock::new(Mutex::default);
 
 #[derive(Clone)]
 pub struct Version {
@@ -31,26 +37,33 @@ pub struct History(Mutex<Versions>);
 struct Versions {
     current: Version,
     previous: Option<Version>,
+    /// Latest last.
+    retired: Vec<Arc<Specialisation>>,
 }
 
 impl History {
     /// The history of the functions called `name`, of which `function` is now the latest.
     pub fn define(name: &str, function: &Arc<Function>) -> Arc<History> {
-        static ALL: LazyLock<Mutex<FxHashMap<String, Arc<History>>>> = LazyLock::new(Mutex::default);
         let mut all = ALL.lock();
         if let Some(history) = all.get(name).cloned() {
             drop(all);
             history.follow(function);
             return history;
         }
-        let is_orphan = |history: &Arc<History>| Arc::strong_count(history) == 1;
         if all.len() % MAX_ORPHANS == 0 && all.values().filter(|history| is_orphan(history)).count() >= MAX_ORPHANS {
             all.retain(|_, history| !is_orphan(history));
         }
         let current = Version { number: 1, function: function.clone(), change: None, specialisations: Vec::new() };
-        let history = Arc::new(History(Mutex::new(Versions { current, previous: None })));
+        let history = Arc::new(History(Mutex::new(Versions { current, previous: None, retired: Vec::new() })));
         all.insert(name.to_owned(), history.clone());
         history
+    }
+
+    /// Lets go of the modules of functions that no longer exist.
+    pub fn unload_orphans() {
+        for history in ALL.lock().values().filter(|history| is_orphan(history)) {
+            history.0.lock().current.specialisations.iter().for_each(|specialisation| specialisation.unload());
+        }
     }
 
     pub fn version(&self) -> u32 {
@@ -76,12 +89,15 @@ impl History {
         if let Some(change) = change {
             self.advance(&request.function, change);
         }
-        self.keep(Specialisation::new(request, host))
+        let retired = self.0.lock().retired.clone();
+        let revived = retired.iter().rev().find_map(|retired| retired.renew(&request, host).ok());
+        self.keep(revived.unwrap_or_else(|| Specialisation::new(request, host)))
     }
 
     fn keep(&self, specialisation: Arc<Specialisation>) -> Arc<Specialisation> {
         if specialisation.is_typed() {
-            let kept = &mut self.0.lock().current.specialisations;
+            let Versions { current: Version { specialisations: kept, .. }, retired, .. } = &mut *self.0.lock();
+            retired.retain(|other| !other.shares_code_with(&specialisation));
             kept.retain(|other| !other.shares_code_with(&specialisation));
             kept.push(specialisation.clone());
             kept.drain(..kept.len().saturating_sub(MAX_SPECIALISATIONS));
@@ -110,7 +126,14 @@ impl History {
         if !compiled.is_empty() || versions.previous.as_ref().is_none_or(|older| older.specialisations.is_empty()) {
             versions.previous = Some(ended);
         }
+        let retired = &mut versions.retired;
+        retired.extend(compiled.iter().filter(|old| old.captured_bytes() <= MAX_RETIRED_BYTES).cloned());
+        retired.drain(..retired.len().saturating_sub(MAX_RETIRED));
         drop(versions);
         compiled.iter().for_each(|specialisation| specialisation.unload());
     }
+}
+
+fn is_orphan(history: &Arc<History>) -> bool {
+    Arc::strong_count(history) == 1
 }

@@ -6,9 +6,11 @@
 
 mod annotate;
 mod background;
+mod captures;
 mod comparison;
 mod dump;
 mod error;
+mod evidence;
 mod executable;
 mod hazard;
 mod history;
@@ -24,6 +26,7 @@ pub use error::{Error, Result};
 pub use executable::{Attention, Configuration, Executable, Findings};
 pub use history::{History, MAX_SPECIALISATIONS, Version};
 pub use overload::choose_signature;
+pub use parameters::Parameters;
 pub use specialisation::{Flavour, Specialisation};
 pub use status::{cancel, release, settle};
 pub use value::{Array, Value};

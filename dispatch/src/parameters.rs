@@ -3,44 +3,61 @@
 use half::f16;
 use smallvec::SmallVec;
 use warpbook_compiler::types::Layout;
-use warpbook_compiler::{Number, Type};
+use warpbook_compiler::{Facts, Number, Type};
 
+use crate::evidence::Evidence;
 use crate::{Error, Result, Value};
 
 /// The most bytes of parameters that every supported GPU and driver take.
 const MAX_BYTES: usize = 4096;
+const NOT_A_TIME: i64 = i64::MIN;
+/// The address of the status block, and the tag.
+const HIDDEN_BYTES: usize = 16;
 
-#[derive(Default)]
-pub(crate) struct Parameters(SmallVec<[u8; 1024]>);
+/// One launch's arguments, packed, and what they prove.
+pub struct Parameters<'a> {
+    pub(crate) values: &'a [Value],
+    bytes: SmallVec<[u8; 1024]>,
+    evidence: Evidence,
+}
 
-impl Parameters {
+impl<'a> Parameters<'a> {
     /// Converts each value to its type, which differs from its own only under a declared signature.
-    pub(crate) fn pack(&mut self, values: &[Value], types: &[Type], status: u64, tag: u64) -> Result<()> {
+    pub fn new(values: &'a [Value], types: &[Type]) -> Result<Self> {
+        let mut packed = Parameters { values, bytes: SmallVec::new(), evidence: Evidence::new() };
         for (position, (value, ty)) in (1..).zip(values.iter().zip(types)) {
-            self.value(value, ty).ok_or_else(|| refusal(position, value, ty))?;
+            packed.value(value, ty).ok_or_else(|| refusal(position, value, ty))?;
         }
-        self.word(status);
-        self.word(tag);
-        if self.0.len() > MAX_BYTES {
-            let size = self.0.len();
-            return Err(Error::Argument(format!(
+        packed.scalar(&[0; HIDDEN_BYTES / 2]);
+        packed.scalar(&[0; HIDDEN_BYTES / 2]);
+        match packed.bytes.len() {
+            ..=MAX_BYTES => Ok(packed),
+            size => Err(Error::Argument(format!(
                 "the arguments take {size} bytes, and a kernel's limit is {MAX_BYTES}. Pass long tuples as arrays"
-            )));
+            ))),
         }
-        Ok(())
     }
 
-    pub(crate) fn bytes(&self) -> &[u8] {
-        &self.0
+    /// For a grid that has so many blocks along x.
+    pub fn facts(&self, blocks: u32) -> Facts {
+        let facts = self.evidence.facts();
+        Facts { small: facts.small && blocks <= Facts::MAX_BLOCKS, ..facts }
+    }
+
+    pub(crate) fn bytes(&mut self, status: u64, tag: u64) -> &[u8] {
+        let hidden = self.bytes.len() - HIDDEN_BYTES;
+        self.bytes[hidden..].copy_from_slice([status, tag].map(u64::to_le_bytes).as_flattened());
+        &self.bytes
     }
 
     fn value(&mut self, value: &Value, ty: &Type) -> Option<()> {
         match (value, ty) {
             (Value::Array(array), Type::Array(ty)) => {
+                self.evidence.array(array);
                 self.word(array.address);
                 let strides = if ty.layout == Layout::Any { &array.strides[..] } else { &[] };
                 for word in array.shape.iter().chain(strides) {
-                    self.0.extend_from_slice(&word.to_le_bytes());
+                    self.bytes.extend_from_slice(&word.to_le_bytes());
                 }
             }
             (Value::None, Type::Optional(ty)) => {
@@ -55,12 +72,19 @@ impl Parameters {
                 self.number(*to, &if from == to { *bytes } else { Exact::read(*from, bytes).write(*to)? });
             }
             (Value::Scalar(Type::Number(Number::I64 | Number::U64), bytes), Type::Pointer(_)) => {
+                self.evidence.pointer();
                 self.scalar(&bytes[..8])
             }
-            (Value::Scalar(from, bytes), Type::DateTime(_) | Type::TimeDelta(_)) if from == ty => {
-                self.scalar(&bytes[..8])
+            (Value::Scalar(Type::DateTime(from), bytes), Type::DateTime(to))
+            | (Value::Scalar(Type::TimeDelta(from), bytes), Type::TimeDelta(to)) => {
+                let count = i64::from_le_bytes(head(bytes));
+                let count = if count == NOT_A_TIME { count } else { count.checked_mul(from.ratio(*to)?)? };
+                self.number(Number::I64, &i128::from(count).to_le_bytes());
             }
-            (Value::Record(_, address), Type::Record(_)) => self.word(*address),
+            (Value::Record(Type::Record(record), address), Type::Record(_)) => {
+                self.evidence.memory(*address..address + record.size);
+                self.word(*address);
+            }
             (Value::Tuple(items, _), Type::Tuple(ty)) => {
                 items.iter().zip(&ty.items).try_for_each(|(item, ty)| self.value(item, ty))?;
             }
@@ -95,6 +119,9 @@ impl Parameters {
     }
 
     fn number(&mut self, number: Number, bytes: &[u8; 16]) {
+        if matches!(number, Number::I64 | Number::U64) {
+            self.evidence.integer(u64::from_le_bytes(head(bytes)));
+        }
         bytes[..number.size() as usize].chunks(number.real().size() as usize).for_each(|part| self.scalar(part));
     }
 
@@ -103,8 +130,8 @@ impl Parameters {
     }
 
     fn scalar(&mut self, bytes: &[u8]) {
-        self.0.resize(self.0.len().next_multiple_of(bytes.len()), 0);
-        self.0.extend_from_slice(bytes);
+        self.bytes.resize(self.bytes.len().next_multiple_of(bytes.len()), 0);
+        self.bytes.extend_from_slice(bytes);
     }
 }
 

@@ -4,17 +4,15 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use itertools::Itertools;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use warpbook_compiler::host::ObjectKind;
 use warpbook_compiler::{
-    Constant, Dependency, Diagnostic, Entry, Function, Host, Inference, LlvmStage, ObjectId, Program, Ptx, Query,
-    Request, Target, Trace, Type,
+    Constant, Dependency, Diagnostic, Entry, Facts, Function, Host, Inference, LlvmStage, ObjectId, Program, Ptx,
+    Query, Request, Target, Trace, Type,
 };
 use warpbook_device::{Interrupt, Kernel};
 
-use crate::comparison::{Comparison, paths};
+use crate::comparison::Comparison;
 use crate::error::{REPORT_IT, contain};
 use crate::{Error, Result};
 
@@ -40,6 +38,8 @@ struct Code {
     /// Generating it may take long enough for a user to give up.
     is_large: bool,
     listings: Listings,
+    /// Of the latest launch, or of the call that a view was last given.
+    facts: Mutex<Option<Facts>>,
     launches: AtomicU64,
     compile_nanos: AtomicU64,
 }
@@ -54,7 +54,8 @@ pub(crate) struct Listing {
     pub recursive: bool,
     pub can_fault: bool,
     pub prints: bool,
-    pub links: bool,
+    /// The declared functions that it calls.
+    pub externals: Vec<String>,
     pub loaded: Mutex<Vec<Kernel>>,
 }
 
@@ -126,19 +127,6 @@ impl Specialisation {
         &self.dependencies
     }
 
-    /// The user's own globals and helpers that it reads, as the source spells them.
-    pub fn depends_on(&self) -> Vec<(String, Constant)> {
-        let answers = paths(&self.dependencies).into_iter().zip(&self.dependencies);
-        let named = answers.filter(|(_, dependency)| !matches!(dependency.query, Query::Default(..)));
-        let own = named.filter_map(|(path, dependency)| match dependency.answer.as_ref()? {
-            Constant::Builtin(_) => None,
-            Constant::Type(ty) if path.ends_with(&ty.to_string()) => None,
-            Constant::Object(object) if object.kind != ObjectKind::Sourceless => None,
-            answer => Some((path, answer.clone())),
-        });
-        own.unique().collect()
-    }
-
     /// Whether it has a program, and not errors.
     pub fn is_typed(&self) -> bool {
         self.code.typed
@@ -163,6 +151,16 @@ impl Specialisation {
     /// Typing and code generation, for all builds so far.
     pub fn compile_time(&self) -> Duration {
         Duration::from_nanos(self.code.compile_nanos.load(Relaxed))
+    }
+
+    /// What listings assume: the facts last given to [`Specialisation::expect`], or before that the best.
+    pub fn facts(&self) -> Facts {
+        let known = *self.code.facts.lock();
+        known.unwrap_or_else(|| self.usable_facts())
+    }
+
+    pub fn expect(&self, facts: Facts) {
+        *self.code.facts.lock() = Some(facts);
     }
 
     /// The build that a launch runs.
@@ -208,7 +206,7 @@ impl Specialisation {
                 recursive: program.recursive,
                 can_fault: program.can_fault,
                 prints: program.prints,
-                links: !program.externals.is_empty(),
+                externals: program.externals.iter().map(|external| external.name.clone()).collect(),
                 loaded: Mutex::default(),
             }))
         })?;
@@ -226,7 +224,8 @@ impl Specialisation {
         }
     }
 
-    pub(crate) fn count_launch(&self) {
+    pub(crate) fn count_launch(&self, facts: Facts) {
+        self.expect(facts);
         self.code.launches.fetch_add(1, Relaxed);
     }
 
@@ -253,15 +252,6 @@ impl Specialisation {
         let inference = retyped.as_ref().unwrap_or_else(|| self.inference());
         let program = inference.program.as_ref().map_err(|errors| Error::Typing(errors.clone()))?;
         contain(|| generate(program)).map_err(Error::Panic)?
-    }
-
-    fn asks_for_lines(&self) -> bool {
-        let callees = self.dependencies.iter().filter_map(|dependency| match &dependency.answer {
-            Some(Constant::Function(function)) => Some(function),
-            _ => None,
-        });
-        let mut options = callees.chain([self.function()]).filter_map(|function| function.options.as_ref());
-        options.any(|options| options.debug || options.lineinfo)
     }
 }
 

@@ -1,6 +1,6 @@
 """Switches that a program may read or set. Each starts from the environment variable of its name.
 
-Those that Numba has take the prefix `NUMBA_`, and `BOUNDSCHECK` takes `WARPBOOK_`.
+Those that Numba has take the prefix `NUMBA_`, and `BOUNDSCHECK` and `SPECIALISE` take `WARPBOOK_`.
 """
 
 from __future__ import annotations
@@ -28,6 +28,9 @@ def _switch(variable: str, default: int) -> int:
 
 #: Whether kernels that do not say `boundscheck=` are compiled with checks.
 BOUNDSCHECK = _switch("WARPBOOK_BOUNDSCHECK", 1)
+
+#: Whether code may count on what its launch proves: small, aligned and disjoint arrays. Results are the same either way.
+SPECIALISE = _switch("WARPBOOK_SPECIALISE", 1)
 
 #: Always off: programs test it to avoid what Numba's simulator lacks, and the emulator lacks none of that.
 ENABLE_CUDASIM = 0

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyTuple, PyType};
 use warpbook_compiler::host::ObjectKind;
-use warpbook_compiler::types::{Layout, TupleType};
+use warpbook_compiler::types::Layout;
 use warpbook_compiler::{Constant, Number, Type};
 use warpbook_device::{Device, Order};
 use warpbook_dispatch::{Array, Value};
@@ -62,26 +62,42 @@ impl<'py> Staging<'_, 'py> {
 /// The type that a launch would give an argument.
 #[pyfunction]
 pub fn type_of<'py>(object: &Any<'py>) -> PyResult<Any<'py>> {
-    type_object(object.py(), &Interpreter::new(object.py()).argument_type(object, 0)?)
+    type_object(object.py(), &Interpreter::new(object.py()).previewed(object, &mut Vec::new(), 0)?.ty())
 }
 
 impl<'py> Interpreter<'py> {
-    pub fn argument_types(&mut self, arguments: &Bound<'py, PyTuple>) -> PyResult<Vec<Type>> {
-        arguments.iter().map(|argument| self.argument_type(&argument, 0)).collect()
+    /// The values that a launch would pass, with nothing copied. Host arrays get addresses that no memory has.
+    pub fn preview(&mut self, arguments: &Bound<'py, PyTuple>) -> PyResult<Vec<Value>> {
+        let mut on_host = Vec::new();
+        arguments.iter().map(|argument| self.previewed(&argument, &mut on_host, 0)).collect()
     }
 
-    /// As [`Staging::value`] would find, with nothing copied.
-    fn argument_type(&mut self, object: &Any<'py>, depth: usize) -> PyResult<Type> {
+    fn previewed(&mut self, object: &Any<'py>, on_host: &mut Vec<Any<'py>>, depth: usize) -> PyResult<Value> {
         if let Ok(array) = object.cast::<DeviceArray>() {
-            return Ok(self.device_value(array.get(), false)?.ty());
+            return self.device_value(array.get(), false);
         }
         if let Ok(tuple) = object.cast::<PyTuple>() {
             let depth = deeper(depth)?;
-            let items = tuple.iter().map(|item| self.argument_type(&item, depth)).collect::<PyResult<_>>()?;
-            return Ok(Type::Tuple(TupleType { items, class: self.class_of(tuple, depth)? }.into()));
+            let items = tuple.iter().map(|item| self.previewed(&item, on_host, depth)).collect::<PyResult<_>>()?;
+            return Ok(Value::Tuple(items, self.class_of(tuple, depth)?));
         }
-        let staged = imported!(self.py, "warpbook.kernel.transfers", "staged_type")?.call1((object,))?;
-        if staged.is_none() { Ok(self.constant_value(object)?.ty()) } else { self.ty(&staged) }
+        let found = imported!(self.py, "warpbook.kernel.transfers", "preview")?.call1((object,))?;
+        if found.is_none() {
+            return self.constant_value(object);
+        }
+        if let Ok(array) = found.cast::<DeviceArray>() {
+            return self.device_value(array.get(), false);
+        }
+        let (ty, shape, strides): (Any, Vec<i64>, Vec<i64>) = found.extract()?;
+        let index = on_host.iter().position(|other| other.is(object)).unwrap_or(on_host.len());
+        on_host.push(object.clone());
+        let address = 1 << 62 | (index as u64) << 44;
+        Ok(match self.ty(&ty)? {
+            Type::Array(ty) => {
+                Value::Array(Array::new(ty.element.clone(), address, &shape, &strides, ty.layout, ty.readonly))
+            }
+            record => Value::Record(record, address),
+        })
     }
 
     pub fn array(&mut self, array: &DeviceArray, readonly: bool) -> PyResult<Array> {

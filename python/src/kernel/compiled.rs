@@ -48,7 +48,7 @@ pub fn compile_function<'py>(
     let specialisation =
         Specialisation::new(Request { function, arguments: signature.arguments, returns, entry }, &mut host);
     host.check()?;
-    let entry = Entry::new(Vec::new(), Vec::new(), specialisation, &mut host, None);
+    let entry = Entry::new(Vec::new(), Vec::new(), specialisation, &mut host, None)?;
     entry.check(host.py)?;
     Ok(Compiled::new(Arc::new(entry), None))
 }
@@ -58,16 +58,17 @@ impl Compiled {
         Compiled { entry, owner: owner.map(|owner| owner.clone().unbind()) }
     }
 
+    /// By default, the current device's.
+    fn target(&self, py: Python<'_>, architecture: Option<Architecture>) -> PyResult<Target> {
+        let target = match architecture {
+            Some((major, minor, suffix)) => target(py, (major, minor), suffix),
+            None => target_of(py, &current_device(py)?),
+        };
+        Ok(Target { facts: self.entry.facts(), ..target })
+    }
+
     fn program(&self, py: Python<'_>) -> PyResult<&Program> {
         self.entry.specialisation.program().map_err(|errors| typing_error(py, errors))
-    }
-}
-
-/// By default, the current device's.
-fn target_for(py: Python<'_>, architecture: Option<Architecture>) -> PyResult<Target> {
-    match architecture {
-        Some((major, minor, suffix)) => Ok(target(py, (major, minor), suffix)),
-        None => Ok(target_of(py, &current_device(py)?)),
     }
 }
 
@@ -107,7 +108,7 @@ impl Compiled {
     /// PTX that is `standalone` is for someone else to load, so it may not count on a loader to fill its arrays.
     #[pyo3(signature = (architecture=None, *, standalone=false))]
     fn ptx(&self, py: Python<'_>, architecture: Option<Architecture>, standalone: bool) -> PyResult<String> {
-        let target = target_for(py, architecture)?;
+        let target = self.target(py, architecture)?;
         let ptx = generated(py, &self.entry.specialisation, move |code| code.ptx(code.flavour().checked, &target))?;
         match ptx.uploads.first().filter(|_| standalone) {
             Some((_, bytes)) => Err(PyValueError::new_err(format!(
@@ -120,7 +121,7 @@ impl Compiled {
 
     /// The IR as it is generated, before it is optimised.
     fn llvm(&self, py: Python<'_>) -> PyResult<String> {
-        let (target, stage) = (target_for(py, None)?, LlvmStage::Generated);
+        let (target, stage) = (self.target(py, None)?, LlvmStage::Generated);
         generated(py, &self.entry.specialisation, move |code| code.llvm(code.flavour().checked, &target, stage))
     }
 
@@ -130,7 +131,7 @@ impl Compiled {
 
     /// What it takes of the current device.
     fn resources<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let used = self.entry.executable(py, &current_device(py)?)?.attributes();
+        let used = self.entry.executable(py, &current_device(py)?, self.entry.facts())?.attributes();
         [
             ("registers", used.registers),
             ("shared", used.shared_bytes),
@@ -142,7 +143,7 @@ impl Compiled {
     }
 
     fn resident_blocks(&self, py: Python<'_>, threads: u32, shared_bytes: u32) -> PyResult<u32> {
-        let executable = self.entry.executable(py, &current_device(py)?)?;
+        let executable = self.entry.executable(py, &current_device(py)?, self.entry.facts())?;
         executable.resident_blocks(threads, shared_bytes).map_err(|error| exception(py, error))
     }
 

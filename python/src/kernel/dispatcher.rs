@@ -86,7 +86,7 @@ impl Dispatcher {
         let is_twin =
             |other: &&Arc<Entry>| !statics.is_empty() && other.specialisation.shares_code_with(&specialisation);
         let before = before.or_else(|| dispatcher.entries.lock().iter().find(is_twin).cloned());
-        let entry = Arc::new(Entry::new(key, statics, specialisation, host, before.as_deref()));
+        let entry = Arc::new(Entry::new(key, statics, specialisation, host, before.as_deref())?);
         dispatcher.insert(&entry, before.as_deref());
         Ok(entry)
     }
@@ -173,7 +173,7 @@ impl Dispatcher {
     /// Compiles for the arguments of a launch.
     fn _compile_for<'py>(this: &Bound<'py, Self>, arguments: &Bound<'py, PyTuple>) -> PyResult<Compiled> {
         let mut host = Interpreter::new(arguments.py());
-        Self::compiled(this, host.argument_types(arguments)?, host)
+        Self::compiled(this, host.preview(arguments)?.iter().map(Value::ty).collect(), host)
     }
 
     /// Oldest first.

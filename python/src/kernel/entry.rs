@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
-use warpbook_compiler::Type;
+use warpbook_compiler::{Facts, Target, Type};
 use warpbook_device::Device;
-use warpbook_dispatch::{Executable, Specialisation};
+use warpbook_dispatch::{Executable, History, Specialisation};
 
 use super::errors::{detached, generated, typing_error};
 use super::interpreter::Interpreter;
@@ -26,6 +26,7 @@ static DEVICES: Mutex<Vec<Device>> = Mutex::new(Vec::new());
 #[pyfunction]
 pub fn next_cell(idle: bool) {
     CELL.fetch_add(1, Relaxed);
+    History::unload_orphans();
     let mut devices = DEVICES.lock();
     devices.retain(Device::is_alive);
     devices.iter().filter(|_| idle).for_each(warpbook_dispatch::release);
@@ -45,7 +46,10 @@ pub struct Entry {
     pub serial: u64,
     watches: Vec<Watch>,
     cell: u64,
-    executable: Mutex<Option<Arc<Executable>>>,
+    /// The most that a build may count on.
+    usable: Facts,
+    /// One for each device and set of facts. The one that was last asked for is last.
+    executables: Mutex<Vec<Arc<Executable>>>,
 }
 
 impl Entry {
@@ -56,12 +60,14 @@ impl Entry {
         specialisation: Arc<Specialisation>,
         host: &mut Interpreter<'_>,
         before: Option<&Entry>,
-    ) -> Entry {
+    ) -> PyResult<Entry> {
         static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
         let serial = before.map_or_else(|| NEXT_SERIAL.fetch_add(1, Relaxed), |before| before.serial);
         let before = before.filter(|before| before.specialisation.shares_code_with(&specialisation));
         let unchanged = before.filter(|before| Arc::ptr_eq(&before.specialisation, &specialisation));
-        Entry {
+        let specialises = host.py.import("warpbook.config")?.getattr("SPECIALISE")?.is_truthy()?;
+        Ok(Entry {
+            usable: if specialises { specialisation.usable_facts() } else { Facts::default() },
             key,
             statics,
             serial,
@@ -69,9 +75,9 @@ impl Entry {
             watched: before.is_some_and(|before| before.watched.load(Relaxed)).into(),
             watches: host.take_watches(specialisation.dependencies()),
             cell: CELL.load(Relaxed),
-            executable: unchanged.and_then(|before| before.executable.lock().clone()).into(),
+            executables: unchanged.map(|before| before.executables.lock().clone()).unwrap_or_default().into(),
             specialisation,
-        }
+        })
     }
 
     /// `false` only means that its dependencies must be compared.
@@ -87,13 +93,30 @@ impl Entry {
         errors.map_or(Ok(()), |errors| Err(typing_error(py, errors)))
     }
 
-    pub fn executable(&self, py: Python<'_>, device: &Device) -> PyResult<Arc<Executable>> {
-        if let Some(executable) = self.executable.lock().as_ref().filter(|executable| executable.device() == device) {
-            return Ok(executable.clone());
+    /// What the build that last ran counts on. Before any has, what the likeliest will.
+    pub fn facts(&self) -> Facts {
+        let latest = self.executables.lock().last().map(|executable| executable.facts());
+        latest.unwrap_or_else(|| self.specialisation.facts().and(self.usable))
+    }
+
+    /// Makes listings show the build for a launch that proves these, or else keep to what is usable.
+    pub fn expect(&self, proven: Option<Facts>) {
+        self.specialisation.expect(proven.unwrap_or_else(|| self.specialisation.facts()).and(self.usable));
+    }
+
+    /// The build for a launch that proves these facts.
+    pub fn executable(&self, py: Python<'_>, device: &Device, proven: Facts) -> PyResult<Arc<Executable>> {
+        let facts = proven.and(self.usable);
+        let mut known = self.executables.lock();
+        if let Some(index) = known.iter().rposition(|known| known.facts() == facts && known.device() == device) {
+            known[index..].rotate_left(1);
+            return Ok(known[known.len() - 1].clone());
         }
+        known.retain(|known| known.device().is_alive());
+        drop(known);
         let mut captured = self.objects.iter().filter_map(|object| object.bind(py).cast::<DeviceArray>().ok());
         captured.try_for_each(|array| array.get().check_usable(device))?;
-        let (specialisation, target) = (&self.specialisation, target_of(py, device));
+        let (specialisation, target) = (&self.specialisation, Target { facts, ..target_of(py, device) });
         let mut linked: Vec<String> = Vec::new();
         let wanted = target.clone();
         if generated(py, specialisation, move |code| code.needs_linking(&wanted))? {
@@ -101,7 +124,7 @@ impl Entry {
             linked = gather.call1((&self.objects, target.capability))?.extract()?;
         }
         let executable = Arc::new(detached(py, |_| Executable::load(specialisation, device, target, &linked))?);
-        *self.executable.lock() = Some(executable.clone());
+        self.executables.lock().push(executable.clone());
         let mut devices = DEVICES.lock();
         if !devices.contains(device) {
             devices.push(device.clone());

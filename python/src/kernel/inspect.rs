@@ -7,7 +7,7 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use warpbook_compiler::{Definition, LlvmStage, Ptx, Target};
-use warpbook_dispatch::{Flavour, Specialisation, Version};
+use warpbook_dispatch::{Flavour, Parameters, Specialisation, Value, Version};
 
 use super::dispatcher::Dispatcher;
 use super::errors::generated;
@@ -42,8 +42,9 @@ pub fn examine<'py>(target: &Any<'py>, arguments: Option<&Bound<'py, PyTuple>>) 
         }
         _ => dispatcher(target)?,
     };
-    let key = match (arguments, dispatcher.get().entries().last()) {
-        (Some(arguments), _) => host.argument_types(arguments)?,
+    let values = arguments.map(|arguments| host.preview(arguments)).transpose()?;
+    let key = match (&values, dispatcher.get().entries().last()) {
+        (Some(values), _) => values.iter().map(Value::ty).collect(),
         (None, Some(latest)) => latest.key.clone(),
         (None, None) => match dispatcher.call_method0("_default_types")?.extract::<Option<Any>>()? {
             Some(types) => host.types(&types)?,
@@ -54,11 +55,15 @@ pub fn examine<'py>(target: &Any<'py>, arguments: Option<&Bound<'py, PyTuple>>) 
             }
         },
     };
-    Ok(Dispatcher::resolve(&dispatcher, key, &mut host)?.specialisation.clone())
+    let entry = Dispatcher::resolve(&dispatcher, key, &mut host)?;
+    let blocks = target.cast::<ConfiguredKernel>().map_or(1, |configured| configured.get().grid[0]);
+    let packed = values.as_ref().and_then(|values| Parameters::new(values, entry.specialisation.arguments()).ok());
+    entry.expect(packed.map(|packed| packed.facts(blocks)));
+    Ok(entry.specialisation.clone())
 }
 
 pub fn ptx(py: Python<'_>, specialisation: &Arc<Specialisation>, flavour: Flavour) -> PyResult<Arc<Ptx>> {
-    let target = target(py, flavour)?;
+    let target = target(py, specialisation, flavour)?;
     generated(py, specialisation, move |code| code.ptx(flavour.checked, &target))
 }
 
@@ -68,7 +73,7 @@ pub fn llvm(
     flavour: Flavour,
     stage: LlvmStage,
 ) -> PyResult<String> {
-    let target = target(py, flavour)?;
+    let target = target(py, specialisation, flavour)?;
     generated(py, specialisation, move |code| code.llvm(flavour.checked, &target, stage))
 }
 
@@ -97,8 +102,8 @@ pub fn summary(target: &Any<'_>) -> PyResult<Summary> {
     })
 }
 
-fn target(py: Python<'_>, flavour: Flavour) -> PyResult<Target> {
-    Ok(Target { lines: flavour.lines, ..target_of(py, &current_device(py)?) })
+fn target(py: Python<'_>, specialisation: &Specialisation, flavour: Flavour) -> PyResult<Target> {
+    Ok(Target { lines: flavour.lines, facts: specialisation.facts(), ..target_of(py, &current_device(py)?) })
 }
 
 fn dispatcher<'py>(target: &Any<'py>) -> PyResult<Bound<'py, Dispatcher>> {

@@ -8,11 +8,12 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyList, PyTuple};
 use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit, intern};
 use smallvec::SmallVec;
-use warpbook_compiler::Diagnostic;
+use warpbook_compiler::{Constant, Diagnostic};
 use warpbook_device::{Error, Stream};
-use warpbook_dispatch::{Attention, Configuration, Executable, Findings, Value};
+use warpbook_dispatch::{Attention, Configuration, Executable, Findings, Parameters, Value};
 
 use super::arguments::Staging;
+use super::constant::primitive;
 use super::dispatcher::Dispatcher;
 use super::errors::{detached, exception, warn_of_hazard};
 use super::interpreter::Interpreter;
@@ -26,7 +27,7 @@ type Any<'py> = Bound<'py, PyAny>;
 pub struct ConfiguredKernel {
     #[pyo3(get)]
     pub dispatcher: Py<Dispatcher>,
-    grid: [u32; 3],
+    pub grid: [u32; 3],
     block: [u32; 3],
     /// From `forall`: how many threads are wanted, and whether the size of a block is ours to choose.
     tasks: Option<(u64, bool)>,
@@ -129,10 +130,17 @@ impl ConfiguredKernel {
             None => Dispatcher::resolve(self.dispatcher.bind(py), values.iter().map(Value::ty).collect(), &mut host)?,
         };
         entry.check(py)?;
-        let executable = entry.executable(py, &device)?;
-        let configuration = self.configuration(py, &executable)?;
+        let parameters =
+            Parameters::new(&values, entry.specialisation.arguments()).map_err(|error| exception(py, error))?;
+        let mut executable = entry.executable(py, &device, parameters.facts(self.grid[0]))?;
+        let mut configuration = self.configuration(py, &executable)?;
+        // The grid of a `forall` depends on the build, and may turn out too large for it.
+        if executable.facts().small && !parameters.facts(configuration.grid[0]).small {
+            executable = entry.executable(py, &device, parameters.facts(configuration.grid[0]))?;
+            configuration = self.configuration(py, &executable)?;
+        }
         let watched = device.is_emulator() && !entry.watched.load(Relaxed);
-        let findings = run(py, &executable, configuration, &values, watched)?;
+        let findings = run(py, &executable, configuration, parameters, watched)?;
 
         if watched {
             entry.watched.store(true, Relaxed);
@@ -184,7 +192,7 @@ fn run(
     py: Python<'_>,
     executable: &Executable,
     configuration: Configuration<'_>,
-    arguments: &[Value],
+    parameters: Parameters<'_>,
     watched: bool,
 ) -> PyResult<Findings> {
     let prints_on_gpu = executable.prints() && !executable.device().is_emulator();
@@ -194,7 +202,7 @@ fn run(
     let prints = Prints::default();
     let attention = Attention { watched, print: &|text| prints.push(text) };
     let findings = detached(py, |interrupt| {
-        executable.launch(configuration, arguments, attention, &mut || !prints.pass_on() || interrupt())
+        executable.launch(configuration, parameters, attention, &mut || !prints.pass_on() || interrupt())
     });
     prints.finish()?;
     let findings = findings?;
@@ -238,13 +246,20 @@ fn dimensions(what: &str, given: &Any<'_>) -> PyResult<[u32; 3]> {
 }
 
 fn integer(object: &Any<'_>) -> Option<i128> {
-    object.extract::<i64>().map(i128::from).or_else(|_| object.extract()).ok()
+    let wide = || match primitive(&object.call_method0("__index__").ok()?) {
+        Ok(Some(Constant::Int(saturated))) => Some(saturated),
+        _ => None,
+    };
+    object.extract::<i64>().ok().map(i128::from).or_else(wide)
 }
 
 /// The device holds each size against its own limits. This refuses those that cannot even be passed to it.
 fn in_range(what: &str, value: i128) -> PyResult<u32> {
-    let problem = if value < 0 { "may not be negative" } else { "is over every device's limit of 2147483647" };
-    u32::try_from(value).map_err(|_| device_error(Error::Limit(format!("{what}, {value}, {problem}"))))
+    u32::try_from(value).map_err(|_| {
+        let problem = if value < 0 { "may not be negative" } else { "is over every device's limit of 2147483647" };
+        let shown = i64::try_from(value).map(|value| format!(", {value},")).unwrap_or_default();
+        device_error(Error::Limit(format!("{what}{shown} {problem}")))
+    })
 }
 
 /// Says which argument a `TypeError` is about.

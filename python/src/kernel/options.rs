@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use warpbook_compiler::host::Abi;
 use warpbook_compiler::options::Inline;
-use warpbook_compiler::{Options, Target};
+use warpbook_compiler::{Facts, Options, Target};
 use warpbook_device::Device;
 
 /// Reads a `warpbook.kernel.options.Options`, which has been checked already.
@@ -38,7 +38,7 @@ pub fn target(py: Python<'_>, capability: (u32, u32), suffix: Option<char>) -> T
     static LIBDEVICE: PyOnceLock<PathBuf> = PyOnceLock::new();
     // Its absence is reported when a kernel needs it.
     let libdevice = LIBDEVICE.get_or_try_init(py, || libdevice(py)).ok().cloned();
-    Target { capability, suffix, lines: false, libdevice }
+    Target { capability, suffix, lines: false, libdevice, facts: Facts::default() }
 }
 
 pub fn target_of(py: Python<'_>, device: &Device) -> Target {

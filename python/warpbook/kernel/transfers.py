@@ -12,6 +12,7 @@ from warpbook import config, types
 from warpbook.errors import NumbaPerformanceWarning
 from warpbook.host import to_device
 from warpbook.host._array import on_device
+from warpbook.host._layout import order_of, packed
 
 
 class ArgHint:
@@ -77,7 +78,7 @@ class Transfers:
             return view, False
         if not _is_on_host(hint.value):
             return None
-        types.from_dtype(hint.value.dtype)
+        _element_type(hint.value)
         host = np.asarray(hint.value)
         key = (host.__array_interface__["data"][0], host.shape, host.strides, host.dtype, type(hint.value) is np.void)
         if key not in self._copies:
@@ -96,20 +97,21 @@ class Transfers:
             action()
 
 
-def staged_type(argument: Any) -> types.Type | None:
-    """The type of what `Transfers.stage` would give, with nothing copied."""
+def preview(argument: Any) -> Any:
+    """What `Transfers.stage` would give, with nothing copied: a device array, or a copy's type, shape and strides."""
     hint = _hint(argument)
     if (view := on_device(hint.value, sync=False)) is not None:
-        return types.typeof(view)
+        return view
     if not _is_on_host(hint.value):
         return None
-    element = types.from_dtype(hint.value.dtype)
+    element = _element_type(hint.value)
     if isinstance(hint.value, np.void):
-        return element
-    flags = hint.value.flags
-    is_broadcast = hint.value.size and 0 in hint.value.strides
-    layout = "A" if is_broadcast else "F" if flags.f_contiguous and not flags.c_contiguous else "C"
-    return types.Array(element, hint.value.ndim, layout, readonly=_is_readonly(hint))
+        return element, (), ()
+    host, flags = hint.value, hint.value.flags
+    order = order_of(host)
+    layout = "A" if host.size and 0 in host.strides and not flags.forc else order
+    ty = types.Array(element, host.ndim, layout, readonly=_is_readonly(hint))
+    return ty, host.shape, packed(host.shape, host.itemsize, order)
 
 
 def refusal(value: Any) -> str:
@@ -128,6 +130,12 @@ def _hint(argument: Any) -> ArgHint:
     if not _is_on_host(argument.value) and on_device(argument.value, sync=False) is None:
         raise TypeError(f"cuda.{type(argument).__name__} takes an array, not a {type(argument.value).__name__}")
     return argument
+
+
+def _element_type(host: Any) -> types.Type:
+    if type(host) is not np.ndarray and isinstance(host, np.ma.MaskedArray):
+        raise TypeError("a kernel would ignore a masked array's mask. Pass its .filled() or its .data")
+    return types.from_dtype(host.dtype)
 
 
 def _is_on_host(value: Any) -> bool:

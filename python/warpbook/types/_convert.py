@@ -51,7 +51,14 @@ def from_dtype(dtype: Any) -> c.Type:
 
     dtype = np.dtype(dtype)
     # Two structured dtypes that differ only in alignment are equal.
-    return _from_dtype(dtype, dtype.alignment)
+    return _from_dtype(dtype, _alignment(dtype))
+
+
+def _alignment(dtype: Any) -> int:
+    """The dtype of a `recarray` says 1 even where its fields are aligned."""
+    if dtype.names and dtype.isalignedstruct:
+        return max(_alignment(dtype[name].base) for name in dtype.names)
+    return int(dtype.alignment)
 
 
 @lru_cache(maxsize=256)
