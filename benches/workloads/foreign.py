@@ -96,7 +96,7 @@ class Program:
 
     def upload(self, array):
         address = self.driver.new(self.driver.cuMemAlloc_v2, c_size_t(array.nbytes))
-        self.driver.cuMemcpyHtoD_v2(address, c_void_p(array.ctypes.data), c_size_t(array.nbytes))
+        self.driver.cuMemcpyHtoDAsync_v2(address, c_void_p(array.ctypes.data), c_size_t(array.nbytes), None)
         return address
 
     def __call__(self):
@@ -104,7 +104,9 @@ class Program:
 
     def output(self):
         out = np.empty_like(self.launch.args[self.launch.output])
-        self.driver.cuMemcpyDtoH_v2(c_void_p(out.ctypes.data), self.addresses[self.launch.output], c_size_t(out.nbytes))
+        source = self.addresses[self.launch.output]
+        self.driver.cuMemcpyDtoHAsync_v2(c_void_p(out.ctypes.data), source, c_size_t(out.nbytes), None)
+        self.driver.cuCtxSynchronize()
         return out
 
 

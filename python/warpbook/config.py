@@ -29,7 +29,7 @@ def _switch(variable: str, default: int) -> int:
 #: Whether kernels that do not say `boundscheck=` are compiled with checks.
 BOUNDSCHECK = _switch("WARPBOOK_BOUNDSCHECK", 1)
 
-#: Whether code may count on what its launch proves: small, aligned and disjoint arrays. Results are the same either way.
+#: Whether code may count on what its launch proves, such as disjoint arrays. Results are the same either way.
 SPECIALISE = _switch("WARPBOOK_SPECIALISE", 1)
 
 #: Always off: programs test it to avoid what Numba's simulator lacks, and the emulator lacks none of that.

@@ -7,6 +7,7 @@ test or two: they import here, and fail the test that uses them.
 
 import importlib
 import importlib.machinery
+import importlib.metadata
 import importlib.util
 import os
 import shutil
@@ -33,7 +34,6 @@ INTERNALS = {
     "numba.cuda.core.callconv": "CUDACallConv",
     "numba.cuda.core.pythonapi": "unbox",
     "numba.cuda.cuda_paths": "get_conda_ctk_libdir",
-    "numba.cuda.cudadrv": "nvrtc",
     "numba.cuda.datamodel.models": "OpaqueModel",
     "numba.cuda.dispatcher": "CUDADispatcher",
     "numba.cuda.extending": "NativeValue overload register_model typeof_impl",
@@ -103,6 +103,12 @@ def answer_questions_about_the_machine():
     supply("numba.cuda", HAS_NUMBA=True)
     supply("numba.cuda.config", CUDA_MEMORY_MANAGER="default", CUDA_ENABLE_NRT=False, ALWAYS_WARN_UNINIT_VAR=False)
     supply("numba.cuda.cudadrv.driver", _have_nvjitlink=lambda: True)
+    supply(
+        "numba.cuda.cudadrv.nvrtc",
+        # LLVM has a target for every architecture that the suite asks about.
+        find_closest_arch=lambda capability: capability,
+        _get_nvrtc_version=lambda: tuple(map(int, importlib.metadata.version("nvidia-cuda-nvrtc-cu12").split(".")[:2])),
+    )
     supply(
         "numba.cuda.cudadrv.libs",
         get_cuda_include_dir=lambda: str(tools / "cuda_runtime/include"),
