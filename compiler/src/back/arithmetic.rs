@@ -1,6 +1,7 @@
 //! Arithmetic and casts. None gives poison where the IR defines a result.
 
-use inkwell::values::{BasicValue, InstructionOpcode as Opcode};
+use inkwell::llvm_sys::core::{LLVMSetNSW, LLVMSetNUW};
+use inkwell::values::{AsValueRef, BasicValue, InstructionOpcode as Opcode};
 use inkwell::{FloatPredicate, IntPredicate};
 
 use super::Result;
@@ -33,14 +34,17 @@ impl<'c> Build<'_, 'c> {
             result.as_instruction_value().filter(|_| flags.contract).into_iter().for_each(allow_contraction);
             Ok(result)
         };
+        let ring = |opcode, flags| self.binary(opcode, a, b).inspect(|&result| forbid_wrapping(result, flags));
         match op {
-            Binary::Add => self.binary(Opcode::Add, a, b),
-            Binary::Advance => Ok(self.builder.build_int_nsw_add(a.into_int_value(), b.into_int_value(), "")?.into()),
-            Binary::Sub => self.binary(Opcode::Sub, a, b),
+            Binary::Add => ring(Opcode::Add, flags),
+            Binary::Advance => ring(Opcode::Add, Flags { no_signed_wrap: true, ..flags }),
+            Binary::Sub => ring(Opcode::Sub, flags),
             Binary::SSubSaturating => intrinsic("ssub.sat"),
             Binary::USubSaturating => intrinsic("usub.sat"),
-            Binary::Mul => self.binary(Opcode::Mul, a, b),
-            Binary::FloorDiv | Binary::FloorMod => self.floor_division(op, ty, a, b),
+            Binary::Mul => ring(Opcode::Mul, flags),
+            Binary::FloorDiv | Binary::FloorMod => self.floor_division(op, flags, ty, a, b),
+            Binary::UDiv if flags.positive_divisor => self.binary(Opcode::UDiv, a, b),
+            Binary::URem if flags.positive_divisor => self.binary(Opcode::URem, a, b),
             Binary::UDiv | Binary::URem => {
                 let zero = self.compare_with(IntPredicate::EQ, b, 0)?;
                 let divisor = self.select(zero, self.like(b, 1), b)?;
@@ -52,6 +56,7 @@ impl<'c> Build<'_, 'c> {
             Binary::And => self.binary(Opcode::And, a, b),
             Binary::Or => self.binary(Opcode::Or, a, b),
             Binary::Xor => self.binary(Opcode::Xor, a, b),
+            Binary::Shl if flags.no_signed_wrap || flags.no_unsigned_wrap => ring(Opcode::Shl, flags),
             Binary::Shl => self.shift(Opcode::Shl, ty, a, b),
             Binary::LShr => self.shift(Opcode::LShr, ty, a, b),
             Binary::AShr => self.shift(Opcode::AShr, ty, a, b),
@@ -69,15 +74,23 @@ impl<'c> Build<'_, 'c> {
         }
     }
 
-    fn floor_division(&self, op: Binary, ty: Ty, a: Value<'c>, b: Value<'c>) -> Result<Value<'c>> {
+    fn floor_division(&self, op: Binary, flags: Flags, ty: Ty, a: Value<'c>, b: Value<'c>) -> Result<Value<'c>> {
         use IntPredicate::{EQ, NE, SLT};
-        let least = self.compare(EQ, a, self.constant(ty, 1 << (ty.bits() - 1)))?;
-        let overflows = self.binary(Opcode::And, least, self.compare_with(EQ, b, -1)?)?;
-        let undefined = self.binary(Opcode::Or, overflows, self.compare_with(EQ, b, 0)?)?;
-        let divisor = self.select(undefined, self.like(b, 1), b)?;
+        let (undefined, divisor) = if flags.positive_divisor {
+            (self.constant(Ty::I1, 0), b)
+        } else {
+            let least = self.compare(EQ, a, self.constant(ty, 1 << (ty.bits() - 1)))?;
+            let overflows = self.binary(Opcode::And, least, self.compare_with(EQ, b, -1)?)?;
+            let undefined = self.binary(Opcode::Or, overflows, self.compare_with(EQ, b, 0)?)?;
+            (undefined, self.select(undefined, self.like(b, 1), b)?)
+        };
         let remainder = self.binary(Opcode::SRem, a, divisor)?;
-        let signs_differ = self.compare_with(SLT, self.binary(Opcode::Xor, remainder, divisor)?, 0)?;
-        let rounded_up = self.binary(Opcode::And, signs_differ, self.compare_with(NE, remainder, 0)?)?;
+        let rounded_up = if flags.positive_divisor {
+            self.compare_with(SLT, remainder, 0)?
+        } else {
+            let signs_differ = self.compare_with(SLT, self.binary(Opcode::Xor, remainder, divisor)?, 0)?;
+            self.binary(Opcode::And, signs_differ, self.compare_with(NE, remainder, 0)?)?
+        };
         if op == Binary::FloorMod {
             return self.binary(Opcode::Add, remainder, self.select(rounded_up, divisor, self.like(a, 0))?);
         }
@@ -141,5 +154,15 @@ impl<'c> Build<'_, 'c> {
         let source = if from == Ty::F64 { "d" } else { "f" };
         let (sign, width) = (if signed { "" } else { "u" }, if to == Ty::I64 { "ll" } else { "i" });
         self.intrinsic(&format!("llvm.nvvm.{source}2{sign}{width}.rz"), &[a], to)
+    }
+}
+
+fn forbid_wrapping(result: Value<'_>, flags: Flags) {
+    if result.as_instruction_value().is_some() {
+        // SAFETY: the instruction is live, and callers pass only new additions, subtractions, products and shifts.
+        unsafe {
+            LLVMSetNSW(result.as_value_ref(), flags.no_signed_wrap.into());
+            LLVMSetNUW(result.as_value_ref(), flags.no_unsigned_wrap.into());
+        }
     }
 }

@@ -104,7 +104,7 @@ impl<'c> Body<'_, 'c> {
         Ok(())
     }
 
-    fn fault_unless(&mut self, condition: Value<'c>, site: SiteId, values: Values<'c>) -> Result<()> {
+    pub fn fault_unless(&mut self, condition: Value<'c>, site: SiteId, values: Values<'c>) -> Result<()> {
         let next = self.build.block("valid")?;
         self.build.expect(condition, next, self.failure(site, values))?;
         self.build.enter(next);

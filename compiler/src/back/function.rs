@@ -154,6 +154,7 @@ impl<'c> Body<'_, 'c> {
             Op::Offset(size) => b.offset(a[0], a[1], size)?,
             Op::Index(site) => self.index(site, results[0], &a)?,
             Op::UnsignedIndex(site) => self.unsigned_index(site, &a)?,
+            Op::Check(site) => return nothing(self.fault_unless(a[0], site, a[1..].into())),
             Op::Load { align } => b.load(results[0], a[0], align)?,
             Op::Store { align } => return nothing(b.store(a[0], a[1], align).map(drop)),
             Op::Copy { size, align } => return nothing(b.copy(a[0], a[1], size, align)),

@@ -19,8 +19,9 @@ use std::sync::Arc;
 use inkwell::builder::BuilderError;
 use inkwell::module::Module;
 
+use crate::facts::Facts;
 use crate::ir;
-use crate::options::Target;
+use crate::options::{Entry, Target};
 use crate::program::{CodegenError, LlvmStage, Ptx};
 use machine::Session;
 pub(crate) use symbol::symbol;
@@ -34,21 +35,37 @@ const OPTIMISE: &str = "function(sroa,early-cse,simplifycfg,instcombine<no-verif
     early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
 
 pub(crate) fn ptx(program: &ir::Module, target: &Target) -> Result<Ptx> {
-    machine::with_session(&target::Processor::of(program, target)?, |session| {
-        let (module, uploads) = module::generate(session, program, target)?;
-        optimise(session, program, target, &module)?;
-        Ok(Ptx { text: session.emit(&module)?, uploads })
+    compile(program, target, LlvmStage::Optimised, |session, module, uploads| {
+        Ok(Ptx { text: session.emit(module)?, uploads })
     })
 }
 
 pub(crate) fn llvm(program: &ir::Module, target: &Target, stage: LlvmStage) -> Result<String> {
-    machine::with_session(&target::Processor::of(program, target)?, |session| {
-        let (module, _) = module::generate(session, program, target)?;
+    compile(program, target, stage, |_, module, _| Ok(module.to_string()))
+}
+
+fn compile<T>(
+    program: &ir::Module,
+    target: &Target,
+    stage: LlvmStage,
+    finish: impl for<'c> FnOnce(&Session<'c>, &Module<'c>, Uploads) -> Result<T>,
+) -> Result<T> {
+    let processor = target::Processor::of(program, target)?;
+    let optimised =
+        program.functions[0].options.optimise.then(|| ir::passes::optimise(program, facts(program, target)));
+    optimised.iter().try_for_each(ir::verify).map_err(internal)?;
+    let program = optimised.as_ref().unwrap_or(program);
+    machine::with_session(&processor, |session| {
+        let (module, uploads) = module::generate(session, program, target)?;
         if stage == LlvmStage::Optimised {
             optimise(session, program, target, &module)?;
         }
-        Ok(module.to_string())
+        finish(session, &module, uploads)
     })
+}
+
+fn facts(program: &ir::Module, target: &Target) -> Facts {
+    if matches!(program.entry, Entry::Launch { .. }) { target.facts } else { Facts::default() }
 }
 
 fn optimise<'c>(session: &Session<'c>, program: &ir::Module, target: &Target, module: &Module<'c>) -> Result<()> {

@@ -13,7 +13,8 @@ use super::lines::Lines;
 use super::machine::Session;
 use super::symbol::numbered;
 use super::{Result, Uploads, function, internal};
-use crate::ir::{self, Exit, Op, Space, StorageId, Ty};
+use crate::facts::Facts;
+use crate::ir::{self, Exit, Op, Role, Space, StorageId, Ty};
 use crate::options::{Entry, Inline, Target};
 
 /// LLVM's number for the calling convention `ptx_kernel`.
@@ -60,6 +61,7 @@ pub(super) fn generate<'c>(
     };
     unit.functions =
         needs(program).into_iter().enumerate().map(|(index, needs)| (unit.declare(index, needs), needs)).collect();
+    unit.describe_addresses(super::facts(program, target));
     let lines = Lines::new(&module, program, target);
     (0..program.functions.len()).try_for_each(|index| function::define(&unit, index, lines.as_ref()))?;
     drop(lines);
@@ -72,7 +74,8 @@ pub(super) fn generate<'c>(
 fn needs(program: &ir::Module) -> Vec<Needs> {
     let launch = matches!(program.entry, Entry::Launch { .. });
     let own = |function: &ir::Function| {
-        let reports = |op: &Op| matches!(op, Op::Index(Some(_)) | Op::UnsignedIndex(_) | Op::Poll | Op::GridSync);
+        let reports =
+            |op: &Op| matches!(op, Op::Index(Some(_)) | Op::UnsignedIndex(_) | Op::Check(_) | Op::Poll | Op::GridSync);
         let depth = function.instructions().any(|each| matches!(each.op, Op::Descend(_)));
         let faults = function.blocks.iter().any(|block| matches!(block.exit, Exit::Fault(..)));
         Needs { status: launch && (depth || faults || function.instructions().any(|each| reports(&each.op))), depth }
@@ -128,6 +131,22 @@ impl<'c> Unit<'_, 'c> {
                 .for_each(|(key, limit)| set(key, &limit.to_string()));
         }
         function
+    }
+
+    /// Tells LLVM what a launch proves of the entry's addresses.
+    fn describe_addresses(&self, facts: Facts) {
+        let (b, (entry, _)) = (&self.build, self.functions[0]);
+        // Other threads share the arrays too, so `noalias` is true only of those that no thread writes.
+        let written = (facts.disjoint && !self.program.may_listen()).then(|| self.program.written());
+        for &ir::Parameter { position, role, .. } in &self.program.parameters {
+            let mark = |attribute| entry.add_attribute(AttributeLoc::Param(position as u32), attribute);
+            if matches!(role, Role::Array | Role::Record) && written.as_ref().is_some_and(|all| !all[position]) {
+                ["noalias", "readonly"].into_iter().for_each(|name| mark(b.attribute(name)));
+            }
+            if role == Role::Array && facts.aligned {
+                entry.set_param_alignment(position as u32, Facts::ALIGNMENT as u32);
+            }
+        }
     }
 
     /// A number that no earlier call has given.

@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::{
-    Binary, Block, BlockId, Cast, Compare, Exit, Flags, Function, Instruction, Op, Ty, Unary, Value, ValueData, Values, fold,
+    Binary, Block, BlockId, Cast, Compare, Exit, Flags, Function, Instruction, Op, Ty, Unary, Value, ValueData, Values,
+    fold,
 };
 
 pub(crate) struct Builder {
@@ -126,7 +127,8 @@ impl Builder {
 
     pub fn emit(&mut self, op: Op, arguments: &[Value], results: &[Ty]) -> Values {
         let results: Values = results.iter().map(|&ty| self.fresh(ty)).collect();
-        let (arguments, flags) = (arguments.into(), Flags { contract: self.function.options.contract });
+        let (arguments, flags) =
+            (arguments.into(), Flags { contract: self.function.options.contract, ..Flags::default() });
         let instruction = Instruction { op, arguments, results: results.clone(), at: self.at, inlined: None, flags };
         self.current().instructions.push(instruction);
         results

@@ -71,6 +71,31 @@ pub(crate) struct Module {
     pub sites: Vec<Site>,
     /// The entry's parameters and results already follow this, but for a launch's status block and tag.
     pub entry: Entry,
+    /// Those of the entry's parameters of which something is known.
+    pub parameters: Vec<Parameter>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Parameter {
+    /// Among the entry's parameters.
+    pub position: usize,
+    /// The position of the argument that it is a part of.
+    pub argument: usize,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// The address of an array's first element.
+    Array,
+    Extent {
+        item_size: u64,
+    },
+    Stride,
+    /// The address of a record.
+    Record,
+    /// An int64 or a uint64.
+    Integer,
 }
 
 #[derive(Debug)]
@@ -121,6 +146,10 @@ pub(crate) struct Instruction {
 pub(crate) struct Flags {
     /// Float arithmetic may fuse with its neighbours.
     pub contract: bool,
+    /// If the result would wrap as a signed number, it is never used.
+    pub no_signed_wrap: bool,
+    pub no_unsigned_wrap: bool,
+    pub positive_divisor: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -131,12 +160,12 @@ pub(crate) enum Exit {
     /// To the first block if the condition holds. Neither takes parameters.
     Branch(Value, [BlockId; 2]),
     Return(Values),
-    /// Ends the thread. A launch first records the site, and the values (I64 each) that its message shows.
+    /// Ends the thread. A launch first records the site, and the values (I64, or signed I32) that it shows.
     Fault(SiteId, Values),
 }
 
 /// Memory that the program itself declares.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Storage {
     /// The variable that holds it, for listings and reports. It may repeat, and need not be ASCII.
     pub name: String,
@@ -145,7 +174,7 @@ pub(crate) struct Storage {
     pub align: u64,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Space {
     Shared,
     /// All of these are one region, whose size the launch gives.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{FunctionId, SiteId, StorageId};
 
 /// Result types are those of the instruction's result values.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Op {
     Unary(Unary),
     Binary(Binary),
@@ -17,11 +17,13 @@ pub(crate) enum Op {
     Select,
     /// An address and an I64, which counts steps of this many bytes. The result stays inside the allocation if used.
     Offset(u64),
-    /// A signed index and the extent of an axis, I64 both. A negative index counts from the end. With a site, one
+    /// A signed index and the extent of an axis, of one type. A negative index counts from the end. With a site, one
     /// that is still out of range faults, showing the index as given and then any further arguments.
     Index(Option<SiteId>),
     /// As [`Op::Index`], for an unsigned index. The result is the index.
     UnsignedIndex(SiteId),
+    /// A condition, then values to show, as [`super::Exit::Fault`] has them. Faults unless the condition holds.
+    Check(SiteId),
     /// From an address. `align` may be less than the size of the type.
     Load {
         align: u64,
@@ -63,7 +65,7 @@ pub(crate) enum Op {
     Descend(SiteId),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Unary {
     /// The most negative integer is its own absolute value.
     Abs,
@@ -84,7 +86,7 @@ pub(crate) enum Unary {
 }
 
 /// Both operands and the result have one type. Integers wrap unless stated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Binary {
     Add,
     /// The step of a loop's counter. Where it would overflow as a signed number, the result is never used.
@@ -123,7 +125,7 @@ pub(crate) enum Binary {
 }
 
 /// Of the float comparisons, `FNe` alone holds for a NaN.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Compare {
     Eq,
     Ne,
@@ -137,7 +139,7 @@ pub(crate) enum Compare {
     FLe,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Cast {
     ZeroExtend,
     SignExtend,
@@ -153,7 +155,7 @@ pub(crate) enum Cast {
     Bits,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Atomic {
     Add,
     FAdd,
@@ -171,7 +173,7 @@ pub(crate) enum Atomic {
 }
 
 /// A special register. The axis counts from 0 for x.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Register {
     ThreadIdx(u8),
     BlockIdx(u8),
@@ -182,7 +184,7 @@ pub(crate) enum Register {
     DynamicSharedBytes,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Effect {
     /// The results depend on the arguments alone.
     None,

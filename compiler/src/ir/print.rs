@@ -61,6 +61,7 @@ impl Module {
             Op::Index(None) => "index".into(),
             Op::Index(Some(_)) => "index.checked".into(),
             Op::UnsignedIndex(_) => "index.unsigned.checked".into(),
+            Op::Check(_) => "check".into(),
             Op::Load { align } => format!("load.align{align}"),
             Op::Store { align } => format!("store.align{align}"),
             Op::Copy { size, align } => format!("copy.{size}.align{align}"),

@@ -78,6 +78,10 @@ fn types(function: &Function, values: &[Value]) -> Vec<Ty> {
     values.iter().map(|&value| function[value].ty).collect()
 }
 
+fn are_words(types: &[Ty]) -> bool {
+    types.iter().all(|ty| matches!(ty, Ty::I32 | Ty::I64))
+}
+
 fn check_types(module: &Module, function: &Function, order: &[BlockId]) -> Result<(), String> {
     for &id in order {
         let block = &function[id];
@@ -93,7 +97,7 @@ fn check_types(module: &Module, function: &Function, order: &[BlockId]) -> Resul
                 operands == [Ty::I1] && targets.iter().all(|&to| to.0 != 0 && function[to].parameters.is_empty())
             }
             Exit::Return(_) => operands == function.results,
-            Exit::Fault(..) => operands.iter().all(|&ty| ty == Ty::I64),
+            Exit::Fault(..) => are_words(&operands),
         };
         if !fits {
             return Err(format!("b{} ends in {:?} with {operands:?}", id.0, block.exit));
@@ -128,7 +132,8 @@ fn is_well_typed(module: &Module, function: &Function, instruction: &Instruction
             Cast::Bits => from.bits() == to.bits() && from.is_integer() != to.is_integer(),
         },
         (Op::Select, &[I1, a, b], &[result]) => a == b && a == result,
-        (Op::Index(_) | Op::UnsignedIndex(_), [_, _, ..], [I64]) => arguments.iter().all(|&ty| ty == I64),
+        (Op::Index(_) | Op::UnsignedIndex(_), [a, b, ..], [result]) => a == b && a == result && are_words(&arguments),
+        (Op::Check(_), [I1, shown @ ..], []) => are_words(shown),
         (Op::Load { .. } | Op::LoadVolatile, [Ptr], &[ty]) | (Op::Store { .. }, &[Ptr, ty], []) => ty != I1,
         (Op::Atomic(op), &[Ptr, a], &[result]) => a == result && suits(a, *op == Atomic::FAdd) && a.bits() >= 32,
         (Op::CompareAndSwap, &[Ptr, a, b], &[result]) => matches!(a, I32 | I64) && a == b && a == result,

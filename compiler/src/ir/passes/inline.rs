@@ -136,12 +136,14 @@ fn expand(module: &mut Module, index: usize, chosen: &[bool]) {
 
 /// Each copy of a function has local arrays of its own. Its shared arrays are the same in all.
 fn own_storage(storage: &mut Vec<Storage>, copies: &mut Vec<(StorageId, StorageId)>, id: StorageId) -> StorageId {
-    let Storage { ref name, space: Space::Local, size, align } = storage[id.index()] else { return id };
+    if !matches!(storage[id.index()].space, Space::Local) {
+        return id;
+    }
     if let Some(&(_, copy)) = copies.iter().find(|(original, _)| *original == id) {
         return copy;
     }
     let copy = StorageId(storage.len() as u32);
-    storage.push(Storage { name: name.clone(), space: Space::Local, size, align });
+    storage.push(storage[id.index()].clone());
     copies.push((id, copy));
     copy
 }

@@ -1,13 +1,64 @@
 //! Transformations of the IR, between the front end and LLVM.
+//!
+//! [`run`] tidies a program once. [`optimise`] does the work that needs the language's own meaning, such as that of an
+//! index, and what a launch proves. LLVM is left with memory, loops and the choice of instructions.
 
+mod access;
+mod dominators;
 mod inline;
+mod interval;
+mod knowledge;
+mod narrow;
 mod prune;
+mod ranges;
+mod rebuild;
+mod tighten;
 
-use super::{Block, Function, Module, Value};
+use smallvec::SmallVec;
+
+use super::{Block, Effect, Function, Instruction, Module, Op, Role, Ty, Value};
+use crate::facts::Facts;
+use interval::Interval;
+use ranges::{NEAR, Premises};
 
 pub(crate) fn run(module: &mut Module) {
     module.functions.iter_mut().for_each(prune::run);
     inline::run(module);
+}
+
+/// A module that does the same whenever `facts` hold. It has no sites of its own.
+pub(crate) fn optimise(module: &Module, facts: Facts) -> Module {
+    let near: Vec<bool> = module.storage.iter().map(|storage| storage.size <= Facts::MAX_BYTES).collect();
+    let parameters = premises(module, facts);
+    let optimised = |(index, function): (usize, &Function)| {
+        let parameters = if index == 0 { &parameters[..] } else { &[] };
+        let premises = Premises { parameters, most_blocks: facts.small.then_some(Facts::MAX_BLOCKS), near: &near };
+        narrow::run(&tighten::run(&rebuild::simplify(function), &premises))
+    };
+    Module {
+        functions: module.functions.iter().enumerate().map(optimised).collect(),
+        storage: module.storage.clone(),
+        sites: Vec::new(),
+        entry: module.entry.clone(),
+        parameters: module.parameters.clone(),
+    }
+}
+
+/// The interval of each parameter of the entry.
+fn premises(module: &Module, facts: Facts) -> Vec<Interval> {
+    let entry = &module.functions[0];
+    let mut ranges: Vec<_> = entry.blocks[0].parameters.iter().map(|&it| Interval::of(entry[it].ty)).collect();
+    for parameter in &module.parameters {
+        ranges[parameter.position] = match parameter.role {
+            Role::Array if facts.small => NEAR,
+            Role::Extent { item_size: size @ 1.. } if facts.small => Interval::new(0, Facts::MAX_BYTES / size),
+            Role::Extent { item_size } => Interval::new(0, i64::MAX as u64 / item_size.max(1)),
+            Role::Stride if facts.small => Interval::new(-i128::from(Facts::MAX_BYTES), Facts::MAX_BYTES),
+            Role::Integer if facts.natural => Interval::new(0, Facts::MAX_INTEGER),
+            _ => continue,
+        };
+    }
+    ranges
 }
 
 impl Block {
@@ -18,11 +69,21 @@ impl Block {
 
 impl Function {
     /// For each block, the sources of its edges.
-    fn predecessors(&self) -> Vec<smallvec::SmallVec<[usize; 4]>> {
-        let mut sources = vec![smallvec::SmallVec::new(); self.blocks.len()];
+    fn predecessors(&self) -> Vec<SmallVec<[usize; 4]>> {
+        let mut sources = vec![SmallVec::new(); self.blocks.len()];
         for (index, block) in self.blocks.iter().enumerate() {
             block.exit.successors().iter().for_each(|target| sources[target.index()].push(index));
         }
         sources
+    }
+
+    /// Whether an instruction must stay even if nothing uses its results.
+    fn has_effect(&self, instruction: &Instruction) -> bool {
+        match instruction.op {
+            Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::Compare(_) | Op::Cast(_) | Op::Select | Op::Offset(_) => false,
+            Op::Index(None) | Op::Load { .. } | Op::Address(_) | Op::Read(_) | Op::Assembly(_, Effect::None) => false,
+            Op::Libdevice(_) => instruction.arguments.iter().any(|&argument| self[argument].ty == Ty::Ptr),
+            _ => true,
+        }
     }
 }

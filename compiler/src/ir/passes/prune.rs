@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use crate::ir::{BlockId, Effect, Exit, Function, Instruction, Op, Ty, Value};
+use crate::ir::{BlockId, Exit, Function, Instruction, Value};
 
 pub(super) fn run(function: &mut Function) {
     loop {
@@ -69,16 +69,6 @@ fn forward_parameters(function: &mut Function) {
     function.blocks.iter_mut().flat_map(|block| block.uses_mut()).for_each(|value| *value = resolve(&mut same, *value));
 }
 
-/// Whether an instruction must stay even if nothing uses its results.
-fn has_effect(instruction: &Instruction, takes_address: impl Fn() -> bool) -> bool {
-    match instruction.op {
-        Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::Compare(_) | Op::Cast(_) | Op::Select | Op::Offset(_) => false,
-        Op::Index(None) | Op::Load { .. } | Op::Address(_) | Op::Read(_) | Op::Assembly(_, Effect::None) => false,
-        Op::Libdevice(_) => takes_address(),
-        _ => true,
-    }
-}
-
 fn remove_dead(function: &mut Function) {
     #[derive(Clone, Copy)]
     enum Origin<'a> {
@@ -86,11 +76,8 @@ fn remove_dead(function: &mut Function) {
         Parameter { block: usize, position: usize },
         Result(&'a Instruction),
     }
-    let values = &function.values;
-    let stays =
-        |each: &Instruction| has_effect(each, || each.arguments.iter().any(|a| values[a.index()].ty == Ty::Ptr));
     let sources = function.predecessors();
-    let mut origins = vec![Origin::Constant; values.len()];
+    let mut origins = vec![Origin::Constant; function.values.len()];
     let mut pending = function.blocks[0].parameters.clone();
     for (index, block) in function.blocks.iter().enumerate() {
         for (position, parameter) in block.parameters.iter().enumerate() {
@@ -98,7 +85,7 @@ fn remove_dead(function: &mut Function) {
         }
         for instruction in &block.instructions {
             instruction.results.iter().for_each(|result| origins[result.index()] = Origin::Result(instruction));
-            if stays(instruction) {
+            if function.has_effect(instruction) {
                 pending.extend(&instruction.arguments);
             }
         }
@@ -106,7 +93,7 @@ fn remove_dead(function: &mut Function) {
             pending.extend(block.exit.operands());
         }
     }
-    let mut live = vec![false; values.len()];
+    let mut live = vec![false; function.values.len()];
     while let Some(value) = pending.pop() {
         match origins[value.index()] {
             _ if std::mem::replace(&mut live[value.index()], true) => {}
@@ -126,9 +113,10 @@ fn remove_dead(function: &mut Function) {
             }
         }
         parameters.retain(|parameter| live[parameter.index()]);
+        let mut instructions = take(&mut function.blocks[index].instructions);
+        instructions.retain(|each| each.results.iter().any(|result| live[result.index()]) || function.has_effect(each));
         let block = &mut function.blocks[index];
-        block.parameters = parameters;
-        block.instructions.retain(|each| stays(each) || each.results.iter().any(|result| live[result.index()]));
+        (block.parameters, block.instructions) = (parameters, instructions);
     }
 }
 

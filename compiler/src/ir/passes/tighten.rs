@@ -1,0 +1,256 @@
+//! Spends what the interval analysis proves: checks and wraparounds go, and arithmetic takes its cheapest form.
+
+use super::dominators::Dominators;
+use super::interval::Interval;
+use super::ranges::{NEAR, Premises, Ranges};
+use super::rebuild::Rebuilder;
+use crate::ir::{Binary, Cast, Compare, Exit, Flags, Function, Instruction, Op, Ty, Value, Values};
+
+/// A loop with no more turns than this need not poll the cancel flag.
+const FEW_TURNS: i128 = 64;
+/// How many levels of an address's arithmetic are looked into.
+const INDEX_DEPTH: u32 = 8;
+
+struct Tightener<'f> {
+    old: &'f Function,
+    ranges: Ranges<'f>,
+    new: Rebuilder<'f>,
+}
+
+pub(super) fn run(function: &Function, premises: &Premises<'_>) -> Function {
+    let dominators = Dominators::of(function);
+    let ranges = Ranges::settle(function, &dominators, premises);
+    let is_long =
+        |head: Option<_>| head.is_some_and(|head| ranges.most_turns(head).is_none_or(|turns| turns > FEW_TURNS));
+    let polls: Vec<bool> = dominators.loops(function).into_iter().map(is_long).collect();
+    let mut pass = Tightener { old: function, ranges, new: Rebuilder::new(function, &dominators) };
+    for &id in &dominators.preorder {
+        if !pass.ranges.enter(id) {
+            continue;
+        }
+        let block = &function[id];
+        pass.new.enter(id, |parameter| function[parameter].ty);
+        block.parameters.iter().for_each(|&parameter| pass.confine(parameter));
+        block
+            .instructions
+            .iter()
+            .filter(|each| each.op != Op::Poll || polls[id.index()])
+            .for_each(|each| pass.rewrite(each));
+        pass.new.locate_exit();
+        let operands = match &block.exit {
+            Exit::Fault(_, shown) => pass.shown(shown),
+            exit => pass.operands(exit.operands()),
+        };
+        pass.new.exit_with(&operands);
+        pass.ranges.leave(id);
+    }
+    pass.new.finish()
+}
+
+/// Whether all fit in 32 bits as signed numbers, or else as unsigned ones.
+fn word_sign(ranges: &[Interval]) -> Option<bool> {
+    let all = ranges.iter().copied().reduce(Interval::hull)?;
+    if all.fits(Ty::I32) { Some(true) } else { all.within(Interval::U32).then_some(false) }
+}
+
+impl Tightener<'_> {
+    fn range(&self, old: Value) -> Interval {
+        self.ranges.known.range(old)
+    }
+
+    /// What an old value has become, as seen from here.
+    fn operand(&mut self, old: Value) -> Value {
+        match self.range(old).only().filter(|_| self.old[old].ty.is_integer()) {
+            Some(only) => self.new.constant(self.old[old].ty, only as i64),
+            None => self.new.value(old),
+        }
+    }
+
+    fn operands(&mut self, old: &[Value]) -> Values {
+        old.iter().map(|&value| self.operand(value)).collect()
+    }
+
+    fn low(&mut self, old: Value) -> Value {
+        let new = self.operand(old);
+        self.new.low(new)
+    }
+
+    /// The values that a fault shows. An I32 stands for its signed value.
+    fn shown(&mut self, old: &[Value]) -> Values {
+        old.iter()
+            .map(|&value| if self.range(value).fits(Ty::I32) { self.low(value) } else { self.operand(value) })
+            .collect()
+    }
+
+    /// If an I64 fits in 32 bits, lets its users see that its upper half is not needed.
+    fn confine(&mut self, old: Value) {
+        if let (Ty::I64, Some(signed)) = (self.old[old].ty, word_sign(&[self.range(old)])) {
+            let low = self.low(old);
+            let whole = self.new.resize(low, signed, Ty::I64);
+            self.new.rename(old, whole);
+        }
+    }
+
+    fn rewrite(&mut self, instruction: &Instruction) {
+        self.new.locate(instruction);
+        let arguments = &instruction.arguments;
+        // What a check proves must not go into the check itself.
+        let before = matches!(instruction.op, Op::Index(_) | Op::UnsignedIndex(_)).then(|| self.index(instruction));
+        if let Op::Check(_) = instruction.op {
+            self.new.copy(instruction);
+            return self.ranges.step(instruction);
+        }
+        self.ranges.step(instruction);
+        let value = match (&instruction.op, &instruction.results[..]) {
+            _ if before.is_some() => before,
+            (_, &[result]) if self.old[result].ty.is_float() && instruction.op != Op::Select => {
+                self.to_float(instruction)
+            }
+            (&Op::Binary(op), &[result]) => Some(self.binary(op, result, arguments[0], arguments[1])),
+            (&Op::Compare(op), _) if self.old[arguments[0]].ty == Ty::I64 => {
+                Some(self.compare(op, arguments[0], arguments[1]))
+            }
+            (&Op::Offset(size), _) if self.range(arguments[0]) == NEAR && size > 0 => {
+                let (address, steps) = (self.operand(arguments[0]), self.near_steps(arguments[1], INDEX_DEPTH));
+                let steps = self.new.resize(steps, true, Ty::I64);
+                Some(self.new.compute(Op::Offset(size), &[address, steps], Ty::Ptr, Flags::default()))
+            }
+            _ => None,
+        };
+        match value {
+            Some(value) => self.new.rename(instruction.results[0], value),
+            None => {
+                let operands = self.operands(arguments);
+                self.new.copy_with(instruction, &operands);
+            }
+        }
+        instruction.results.iter().for_each(|&result| self.confine(result));
+    }
+
+    fn to_float(&mut self, instruction: &Instruction) -> Option<Value> {
+        let (Op::Cast(cast @ (Cast::FromSigned | Cast::FromUnsigned)), &[a]) =
+            (&instruction.op, &instruction.arguments[..])
+        else {
+            return None;
+        };
+        let range = self.range(a);
+        let signed = word_sign(&[range])
+            .filter(|_| self.old[a].ty == Ty::I64 && (range.is_natural() || *cast == Cast::FromSigned))?;
+        let (cast, low) = (if signed { Cast::FromSigned } else { Cast::FromUnsigned }, self.low(a));
+        Some(self.new.compute(Op::Cast(cast), &[low], self.old[instruction.results[0]].ty, Flags::default()))
+    }
+
+    fn binary(&mut self, op: Binary, result: Value, a: Value, b: Value) -> Value {
+        use Binary::*;
+        let (ty, exact) = (self.old[result].ty, self.ranges.is_exact(result));
+        let (x, y, range) = (self.range(a), self.range(b), self.range(result));
+        let natural = x.is_natural() && y.is_natural();
+        let op = match op {
+            FloorDiv if natural => UDiv,
+            FloorMod if natural => URem,
+            AShr if x.is_natural() => LShr,
+            SSubSaturating if exact => Sub,
+            other => other,
+        };
+        let flags = |no_signed_wrap: bool, no_unsigned_wrap: bool| match op {
+            Add | Advance | Sub | Mul | Shl => Flags { no_signed_wrap, no_unsigned_wrap, ..Flags::default() },
+            FloorDiv | FloorMod | UDiv | URem => Flags { positive_divisor: y.low > 0, ..Flags::default() },
+            _ => Flags::default(),
+        };
+        let (all, is_count) = (x.hull(y).hull(range), y.within(Interval::new(0, 31)));
+        let narrows = match op {
+            Add | Advance | Sub | Mul | And | Or | Xor => true,
+            Shl => is_count,
+            LShr => is_count && x.within(Interval::U32),
+            AShr => is_count && x.fits(Ty::I32),
+            FloorDiv | FloorMod => all.fits(Ty::I32) && (y.is_natural() || x.low > i32::MIN.into()),
+            SMin | SMax => all.fits(Ty::I32),
+            UDiv | URem | UMin | UMax | USubSaturating => all.within(Interval::U32),
+            _ => false,
+        };
+        match word_sign(&[range]).filter(|_| ty == Ty::I64 && narrows) {
+            Some(signed) => {
+                let flags = flags(exact && all.fits(Ty::I32), exact && all.within(Interval::U32));
+                let (a, b) = (self.low(a), self.low(b));
+                let low = self.new.binary(if op == Advance { Add } else { op }, a, b, flags);
+                self.new.resize(low, signed, Ty::I64)
+            }
+            None => {
+                let (a, b) = (self.operand(a), self.operand(b));
+                self.new.binary(op, a, b, flags(exact, exact && all.is_natural()))
+            }
+        }
+    }
+
+    /// Of two I64.
+    fn compare(&mut self, op: Compare, a: Value, b: Value) -> Value {
+        let (op, a, b) = match (word_sign(&[self.range(a), self.range(b)]), op) {
+            (None, _) => (op, self.operand(a), self.operand(b)),
+            (Some(false), Compare::SLt) => (Compare::ULt, self.low(a), self.low(b)),
+            (Some(false), Compare::SLe) => (Compare::ULe, self.low(a), self.low(b)),
+            // Extending with the sign keeps the unsigned order too.
+            (Some(_), _) => (op, self.low(a), self.low(b)),
+        };
+        self.new.compare(op, a, b)
+    }
+
+    fn index(&mut self, instruction: &Instruction) -> Value {
+        let (index, extent) = (instruction.arguments[0], instruction.arguments[1]);
+        let (given, limit) = (self.range(index), self.range(extent));
+        let is_plain = given.is_natural() || matches!(instruction.op, Op::UnsignedIndex(_));
+        let below = self.ranges.known.less(index, extent);
+        let site = match instruction.op {
+            Op::Index(_) if below && given.low + limit.low >= 0 => None,
+            _ if below && given.is_natural() => None,
+            Op::Index(site) => site,
+            Op::UnsignedIndex(site) => Some(site),
+            _ => None,
+        };
+        let shown: Values = [index].iter().chain(&instruction.arguments[2..]).copied().collect();
+        if is_plain {
+            if let Some(site) = site {
+                let valid = self.compare(Compare::ULt, index, extent);
+                let arguments: Values = [valid].into_iter().chain(self.shown(&shown)).collect();
+                self.new.emit(Op::Check(site), &arguments, &[], Flags::default());
+            }
+            return self.operand(index);
+        }
+        let mut arguments = match given.fits(Ty::I32) && limit.within(Interval::new(0, i32::MAX)) {
+            true => Values::from_slice(&[self.low(index), self.low(extent)]),
+            false => self.operands(&[index, extent]),
+        };
+        let (index, ty) = (arguments[0], self.new.ty(arguments[0]));
+        let wrapped = if site.is_some() {
+            arguments.extend(self.shown(&shown[1..]));
+            self.new.compute(Op::Index(site), &arguments, ty, Flags::default())
+        } else {
+            let zero = self.new.constant(ty, 0);
+            let negative =
+                if given.high < 0 { self.new.constant(Ty::I1, 1) } else { self.new.compare(Compare::SLt, index, zero) };
+            let from_end = self.new.binary(Binary::Add, index, arguments[1], Flags::default());
+            self.new.compute(Op::Select, &[negative, from_end, index], ty, Flags::default())
+        };
+        self.new.resize(wrapped, true, Ty::I64)
+    }
+
+    /// The steps to an address in a [`NEAR`] allocation, as an I32. If the address is used, they fit. So do the terms
+    /// of a sum of natural numbers, and LLVM needs to know that to move constants into the access itself.
+    fn near_steps(&mut self, old: Value, depth: u32) -> Value {
+        let known = &self.ranges.known;
+        // Look through a checked index, or a cast, to the same number.
+        let old =
+            Some(known.sum(old)).filter(|sum| sum.1 == 0 && self.old[sum.0].ty == Ty::I64).map_or(old, |sum| sum.0);
+        let definition = known.definitions[old.index()].filter(|_| depth > 0 && !self.range(old).fits(Ty::I32));
+        let Some(Instruction { op: Op::Binary(op @ (Binary::Add | Binary::Mul)), arguments, .. }) = definition else {
+            return self.low(old);
+        };
+        let (a, b) = (arguments[0], arguments[1]);
+        let (x, y) = (self.range(a), self.range(b));
+        let is_bounded = |own: Interval, other: Interval| *op == Binary::Add || other.low > 0 || own.fits(Ty::I32);
+        if !(self.ranges.is_exact(old) && x.is_natural() && y.is_natural() && is_bounded(x, y) && is_bounded(y, x)) {
+            return self.low(old);
+        }
+        let (a, b) = (self.near_steps(a, depth - 1), self.near_steps(b, depth - 1));
+        self.new.binary(*op, a, b, Flags { no_signed_wrap: true, no_unsigned_wrap: true, ..Flags::default() })
+    }
+}
