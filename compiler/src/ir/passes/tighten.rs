@@ -104,7 +104,7 @@ impl Tightener<'_> {
         let value = match (&instruction.op, &instruction.results[..]) {
             _ if before.is_some() => before,
             (_, &[result]) if self.old[result].ty.is_float() && instruction.op != Op::Select => {
-                self.to_float(instruction)
+                self.conversion(instruction)
             }
             (&Op::Binary(op), &[result]) => Some(self.binary(op, result, arguments[0], arguments[1])),
             (&Op::Compare(op), _) if self.old[arguments[0]].ty == Ty::I64 => {
@@ -127,7 +127,7 @@ impl Tightener<'_> {
         instruction.results.iter().for_each(|&result| self.confine(result));
     }
 
-    fn to_float(&mut self, instruction: &Instruction) -> Option<Value> {
+    fn conversion(&mut self, instruction: &Instruction) -> Option<Value> {
         let (Op::Cast(cast @ (Cast::FromSigned | Cast::FromUnsigned)), &[a]) =
             (&instruction.op, &instruction.arguments[..])
         else {
