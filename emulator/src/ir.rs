@@ -107,12 +107,16 @@ pub enum Operation {
     Move,
     /// A pure function, on whole registers.
     Lanewise(Handlers),
+    /// The same, with a constant that the op carries.
+    Immediate(Handlers, u32),
     /// A rare pure function, lane by lane, with a mode of its own.
     Scalar(ScalarFn, u32),
     /// Pure functions that the planner combines.
     Fusable(Fusable),
-    /// The sources are the address, then the values.
+    /// The sources are the address, then the values. The planner makes the address an index and its shape.
     Access(Access),
+    /// Finds the shape of an index.
+    Survey(Index),
     /// Writes and reads the words that carry arguments and results across a call.
     Send(u32),
     Receive(u32),
@@ -193,20 +197,44 @@ pub struct Access {
     pub vector_bytes: u32,
     /// Whether it is atomic, volatile or has memory semantics: whether threads may use it to signal each other.
     pub strong: bool,
-    /// For an atomic: the new value, from the old one and the operands.
+    /// What an atomic does.
     pub update: Option<Update>,
-    pub swap: Swap,
+    pub address: Address,
 }
 
-/// Whether an atomic replaces the value, as one that takes a lock does.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Swap {
-    No,
-    Always,
-    IfEqual,
+impl Access {
+    pub fn alignment(&self) -> u32 {
+        self.bytes.max(self.vector_bytes)
+    }
 }
 
-pub type Update = fn(u64, u64, u64, Space) -> u64;
+/// `(index << shift) + base`, to which an access adds its offset. With no base, the sum wraps at the index's width.
+#[derive(Clone, Copy, Default)]
+pub struct Address {
+    pub index: Index,
+    pub shift: u32,
+    /// The same in all threads of a launch.
+    pub base: Option<Reg>,
+}
+
+/// How a register is read as an index: as 32 bits with a sign or without, or as 64.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Index {
+    Signed,
+    Unsigned,
+    #[default]
+    Wide,
+}
+
+#[derive(Clone, Copy)]
+pub enum Update {
+    /// Of integers.
+    Add,
+    Exchange,
+    CompareExchange,
+    /// The new value, from the old one and the operand.
+    Apply(fn(u64, u64, Space) -> u64),
+}
 
 #[derive(Clone, Default)]
 pub enum End<R = Reg> {
@@ -243,13 +271,13 @@ pub enum Callee<R> {
     Indirect(R),
 }
 
-/// A barrier's sources are its number, its thread count (0 for all) and its predicate. Those of the others are the
-/// member mask and then their operands.
+/// A barrier's sources are its number, its thread count (0 for all) and its predicate; a plain `bar.sync 0` has none.
+/// Those of the others are the member mask and then their operands. A shuffle's second operand is the lane to read.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rendezvous {
     Barrier(Barrier),
     Warp,
-    Shuffle(Shuffle),
+    Shuffle,
     Vote(Vote),
     Match { all: bool },
     Reduce(Reduction),
@@ -265,19 +293,24 @@ pub enum Barrier {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shuffle {
-    Up,
-    Down,
-    Butterfly,
-    Index,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Vote {
     All,
     Any,
     Uniform,
     Ballot,
+}
+
+impl Vote {
+    #[inline(always)]
+    pub fn outcome(self, ayes: u32, voters: u32) -> u32 {
+        let holds = match self {
+            Vote::All => ayes == voters,
+            Vote::Any => ayes != 0,
+            Vote::Uniform => ayes == 0 || ayes == voters,
+            Vote::Ballot => return ayes,
+        };
+        u32::from(holds).wrapping_neg()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

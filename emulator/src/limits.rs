@@ -24,3 +24,5 @@ pub const CALL_DEPTH: u32 = 4096;
 pub const PTX_BYTES: usize = 64 << 20;
 /// What one launch may print. The rest is dropped, and counted in [`crate::Report::dropped_prints`].
 pub const PRINTED_BYTES: usize = 8 << 20;
+/// What the watcher may remember of global memory. Past it, it gives up the allocation at hand.
+pub const WATCHER_BYTES: usize = 2 << 30;

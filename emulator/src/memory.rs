@@ -62,6 +62,16 @@ impl Drop for Allocation {
     }
 }
 
+/// Kernels stride through large arrays, and with small pages would spend their time on misses of the TLB.
+#[cfg(target_os = "linux")]
+fn prefer_huge_pages(base: usize, bytes: usize) {
+    const PAGE: usize = 1 << 16;
+    if bytes >= 4 << 20 {
+        // SAFETY: the range is allocated, and the advice leaves its contents alone.
+        unsafe { libc::madvise(base.next_multiple_of(PAGE) as *mut _, bytes - PAGE, libc::MADV_HUGEPAGE) };
+    }
+}
+
 impl Memory {
     /// A device that can allocate `capacity` bytes. Pages are taken from the host only when touched.
     pub fn new(capacity: usize) -> Self {
@@ -89,6 +99,8 @@ impl Memory {
         if base == 0 {
             return Err(refusal);
         }
+        #[cfg(target_os = "linux")]
+        prefer_huge_pages(base, bytes);
         let start = base.next_multiple_of(ALIGNMENT) as u64;
         let unwritten = Mutex::new(std::iter::once(0..bytes).collect());
         table.allocations.insert(start, Arc::new(Allocation { start, bytes, owned: Some((base, layout)), unwritten }));

@@ -6,6 +6,8 @@ use crate::error::{AccessKind, Location, Space, Thread};
 pub struct Report {
     /// One for each kind of hazard and instruction (or pair of instructions), in the order first seen.
     pub hazards: Vec<Hazard>,
+    /// Whether the watcher gave up an allocation, at [`crate::limits::WATCHER_BYTES`].
+    pub partly_watched: bool,
     /// The threads that were watched or counted.
     pub observed_threads: u64,
     /// One for each PTX instruction that a counted warp ran.

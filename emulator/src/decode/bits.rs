@@ -72,13 +72,22 @@ impl Decoder<'_> {
     pub(super) fn shift(&mut self, opcode: &str) -> Result {
         if opcode == "shr" {
             let ty = self.ty(&[BITS, INTEGERS])?;
-            return self.compute(ty, [ty, Type::U32], shift_right(ty));
+            let Some(by) = self.immediate(2).filter(|&by| by < ty.bits.into()).map(|by| by as u32) else {
+                return self.compute(ty, [ty, Type::U32], shift_right(ty));
+            };
+            let [source, _] = self.integers([ty, Type::U32])?;
+            let value = self.apply(for_integer!(ty, pure!(|a: T; by| -> T { a.wrapping_shr(by) })), &[source]);
+            return self.result(ty, value);
         }
         let ty = self.ty(&[BITS])?;
         let value = match (ty.bits, self.immediate(2)) {
             (64, Some(shift @ ..64)) => {
                 let source = self.read(&self.arity(3)?[1], ty, Fit::Exact)?;
                 self.apply(fusable(Fusable::Scale { shift: shift as u32 }), &[source])
+            }
+            (_, Some(by @ ..32)) => {
+                let ([source, _], by) = (self.sources([ty, Type::U32])?, by as u32);
+                self.apply(pure!(|a: u32; by| -> u32 { a.wrapping_shl(by) }), &[source])
             }
             _ => {
                 let sources = self.sources([ty, Type::U32])?;

@@ -3,9 +3,29 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::operands::Fit;
-use super::{Decoder, Result};
-use crate::ir::{Barrier, BlockId, Effect, End, Operation, Reduction, Reg, Rendezvous, Shuffle, Special, Vote, Width};
+use super::{Decoder, Result, pure};
+use crate::ir::{Barrier, BlockId, Effect, End, Operation, Reduction, Reg, Rendezvous, Special, Vote, Width};
 use crate::syntax::{Operand, Type};
+
+const UP: u32 = 0;
+const DOWN: u32 = 1;
+const BUTTERFLY: u32 = 2;
+const INDEX: u32 = 3;
+
+/// The lane that a lane reads, or all ones if that is out of range.
+#[inline(always)]
+fn shuffle_source(mode: u32, lane: u32, b: u32, c: u32) -> u32 {
+    let (lane, b, clamp, segment) = (lane as i32 & 31, b as i32 & 31, c as i32 & 31, c as i32 >> 8 & 31);
+    let (first, bound) = (lane & segment, lane & segment | clamp & !segment);
+    let source = match mode {
+        UP => lane - b,
+        DOWN => lane + b,
+        BUTTERFLY => lane ^ b,
+        _ => first | b & !segment,
+    };
+    let in_range = if mode == UP { source >= bound } else { source <= bound };
+    if in_range { source as u32 } else { u32::MAX }
+}
 
 impl<'a> Decoder<'a> {
     /// A guard's predicate, and whether it is negated.
@@ -69,7 +89,7 @@ impl<'a> Decoder<'a> {
             let (first, second) = self.pair()?;
             results[0] = self.destination(&first, ty, Fit::Exact)?.map(|(register, _)| register);
             if let Some(second) = second {
-                if !matches!(kind, Rendezvous::Shuffle(_) | Rendezvous::Match { all: true }) {
+                if !matches!(kind, Rendezvous::Match { all: true }) {
                     return Err("it has only one result".into());
                 }
                 results[1] = self.destination(&second, Type::PRED, Fit::Exact)?.map(|(register, _)| register);
@@ -100,12 +120,34 @@ impl<'a> Decoder<'a> {
             _ => return Err("operands are missing".into()),
         };
         let (id, threads) = match numbers {
+            [_] if kind == Barrier::Sync && self.immediate(0) == Some(0) => {
+                return self.wait(Rendezvous::Barrier(kind), SmallVec::new(), None);
+            }
             [id] if kind != Barrier::Arrive => (id, self.constant(Width::Narrow, 0)),
             [id, threads] => (id, self.read(threads, Type::U32, Fit::Exact)?),
             _ => return Err("expected a barrier's number and a count of threads".into()),
         };
         let sources = [self.read(id, Type::U32, Fit::Exact)?, threads].into_iter().chain(vote).collect();
         self.wait(Rendezvous::Barrier(kind), sources, result)
+    }
+
+    /// Which lane each reads is a pure function, and nearly always one that can be hoisted.
+    fn shuffle(&mut self) -> Result {
+        let mode = self.required(&[("up", UP), ("down", DOWN), ("bfly", BUTTERFLY), ("idx", INDEX)])?;
+        let ty = self.ty(&[&[Type::B32]])?;
+        let ([a, b, c, mask], (first, second)) = (self.sources([ty; 4])?, self.pair()?);
+        let lane = self.apply((Operation::Special(Special::Lane), Width::Narrow), &[]);
+        let source = pure!(|lane: u32, b: u32, c: u32; mode| -> u32 { shuffle_source(mode, lane, b, c) });
+        let source = self.apply(source, &[lane, b, c]);
+        let from = self
+            .apply(pure!(|source: u32, lane: u32| -> u32 { if source < 32 { source } else { lane } }), &[source, lane]);
+        let result = self.destination(&first, ty, Fit::Exact)?.map(|(register, _)| register);
+        let (kind, sources) = (Rendezvous::Shuffle, smallvec![mask, a, from]);
+        self.continue_with(|next| End::Wait { kind, sources, results: [result, None], next });
+        second.map_or(Ok(()), |second| {
+            let in_range = self.apply(pure!(|source: u32| -> bool { source < 32 }), &[source]);
+            self.write(&second, Type::PRED, Fit::Exact, in_range)
+        })
     }
 
     pub(super) fn collective(&mut self, opcode: &str) -> Result {
@@ -116,17 +158,7 @@ impl<'a> Decoder<'a> {
         }
         self.required(&[("sync", ())])?;
         match opcode {
-            "shfl" => {
-                let modes = [
-                    ("up", Shuffle::Up),
-                    ("down", Shuffle::Down),
-                    ("bfly", Shuffle::Butterfly),
-                    ("idx", Shuffle::Index),
-                ];
-                let (mode, ty) = (self.required(&modes)?, self.ty(&[&[word]])?);
-                let [a, b, c, mask] = self.sources([ty; 4])?;
-                self.wait(Rendezvous::Shuffle(mode), smallvec![mask, a, b, c], Some(ty))
-            }
+            "shfl" => self.shuffle(),
             "vote" => {
                 let vote = self.required(&[
                     ("all", Vote::All),

@@ -8,7 +8,9 @@ use super::modifiers::{BYTES, FLOATS, HALVES, INTEGERS};
 use super::operands::Fit;
 use super::{Decoder, Result, pure, scalar};
 use crate::ir::{Reg, Width};
+use crate::ops::lanes::for_type;
 use crate::ops::rounding::{self, Rounding};
+use crate::ops::whole::Integer;
 use crate::syntax::Type;
 
 const CANONICAL_NAN: u16 = 0x7fff;
@@ -137,12 +139,21 @@ impl Decoder<'_> {
             return self.apply(clamp, &[double]);
         }
         let operation = match from {
-            Type::F64 => {
-                for_integer!(to, pure!(|a: f64| -> T { if a.is_nan() { 1 << (T::BITS - 1) } else { a as T } }))
-            }
+            Type::F64 => for_integer!(
+                to,
+                pure!(|a: f64| -> T {
+                    if a.is_nan() { 1 << (T::BITS - 1) } else { a as T }
+                } when ((T::LOW..T::HIGH).contains(&a)) {
+                    T::from_double(a)
+                })
+            ),
             _ => for_integer!(
                 to,
-                pure!(|a: f32| -> T { if a.is_nan() && T::BITS == 64 { 1 << (T::BITS - 1) } else { a as T } })
+                pure!(|a: f32| -> T {
+                    if a.is_nan() && T::BITS == 64 { 1 << (T::BITS - 1) } else { a as T }
+                } when ((T::LOW as f32..T::HIGH as f32).contains(&a)) {
+                    T::from_double(a.into())
+                })
             ),
         };
         self.apply(operation, &[value])
@@ -156,9 +167,17 @@ impl Decoder<'_> {
         }
         // Any integer that a single cannot hold overflows a half either way.
         let source = self.extend(source, from, Width::of(from.bits));
-        let operation = match to {
-            Type::F64 => for_integer!(from, pure!(|a: T| -> f64 { a as f64 })),
-            _ => for_integer!(from, pure!(|a: T| -> f32 { a as f32 })),
+        let operation = match (to, from.bits > 32) {
+            (Type::F64, false) => {
+                for_type!(from.is_signed(), { true => i32, false => u32 }, pure!(|a: T| -> f64 { a.into() }))
+            }
+            (_, false) => for_type!(from.is_signed(), { true => i32, false => u32 }, pure!(|a: T| -> f32 { a as f32 })),
+            (Type::F64, true) => for_type!(from.is_signed(), { true => i64, false => u64 }, {
+                pure!(|a: T| -> f64 { a as f64 } when (a.is_small()) { a.to_double() })
+            }),
+            (_, true) => for_type!(from.is_signed(), { true => i64, false => u64 }, {
+                pure!(|a: T| -> f32 { a as f32 } when (a.is_small()) { a.to_double() as f32 })
+            }),
         };
         let value = self.apply(operation, &[source]);
         self.demote(to, value)

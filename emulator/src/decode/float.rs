@@ -89,6 +89,9 @@ impl<'a> Decoder<'a> {
     }
 
     fn arithmetic(&mut self, form: Form<'_>, ty: Type, sources: &[Reg]) -> Reg {
+        if form.opcode == "ex2" && ty == Type::F32 && form.finish.flush {
+            return self.apply(pure!(|a: f32| -> f32 { approximate::exp2_flushed(a) }), sources);
+        }
         let flushed: Vec<_> = sources.iter().map(|&source| self.flush_if(form.finish.flush, ty, source)).collect();
         let sources: Vec<_> = flushed.iter().map(|&source| self.promote(ty, source)).collect();
         let value = match (form.opcode, ty) {
@@ -111,7 +114,12 @@ impl<'a> Decoder<'a> {
         let rounded = |function| scalar(ty.bits, rounding::mode(form.rounding, ty), function);
         match (form.opcode, sources) {
             ("fma", _) if ty == Type::F32 && form.rounding == Rounding::Down => {
-                self.apply(pure!(|a: f32, b: f32, c: f32| -> f32 { rounding::multiply_add_down(a, b, c) }), sources)
+                let operation = pure!(|a: f32, b: f32, c: f32| -> f32 {
+                    rounding::multiply_add_down_exactly(a, b, c)
+                } when (rounding::stays_near(a, b, c)) {
+                    rounding::multiply_add_down(a, b, c)
+                });
+                self.apply(operation, sources)
             }
             ("fma", _) => self.apply(rounded(rounding::multiply_add), sources),
             ("add", _) => self.apply(rounded(rounding::add), sources),
@@ -139,7 +147,14 @@ impl<'a> Decoder<'a> {
     pub(super) fn clamp(&mut self, finish: Finish, ty: Type, value: Reg) -> Reg {
         match finish {
             Finish { saturate: true, .. } => {
-                self.apply(for_float!(ty, pure!(|a: T| -> T { if a > 0.0 { a.min(1.0) } else { 0.0 } })), &[value])
+                let saturate = for_float!(
+                    ty,
+                    pure!(|a: T| -> T {
+                        let positive = if a > 0.0 { a } else { 0.0 };
+                        if positive < 1.0 { positive } else { 1.0 }
+                    })
+                );
+                self.apply(saturate, &[value])
             }
             Finish { relu: true, .. } => {
                 self.apply(pure!(|a: f32| -> f32 { if a <= 0.0 { 0.0 } else { a } }), &[value])
@@ -178,11 +193,6 @@ fn nearest(form: Form<'_>, ty: Type) -> Pure {
             }))
         };
     }
-    let estimate = |mode| {
-        scalar(32, mode, |[a, ..], mode| {
-            [f32::sin, f32::cos, f32::log2, f32::tanh][mode as usize](f32::from_bits(a as u32)).to_bits().into()
-        })
-    };
     match form.opcode {
         "add" => for_float!(ty, pure!(|a: T, b: T| -> T { a + b })),
         "sub" => for_float!(ty, pure!(|a: T, b: T| -> T { a - b })),
@@ -207,9 +217,13 @@ fn nearest(form: Form<'_>, ty: Type) -> Pure {
         "min" => extreme!(<, |),
         "max" => extreme!(>, &),
         "ex2" => pure!(|a: f32| -> f32 { approximate::exp2(a) }),
-        "sin" => estimate(0),
-        "cos" => estimate(1),
-        "lg2" => estimate(2),
-        _ => estimate(3),
+        "sin" => pure!(|a: f32| -> f32 { approximate::sine(a, 0.0) }),
+        "cos" => pure!(|a: f32| -> f32 { approximate::sine(a, 0.25) }),
+        "lg2" => pure!(|a: f32| -> f32 {
+            if a > 0.0 && a.is_normal() { approximate::log2(a) } else { a.log2() }
+        } when ((a > 0.0) & a.is_normal()) {
+            approximate::log2(a)
+        }),
+        _ => scalar(32, 0, |[a, ..], _| f32::from_bits(a as u32).tanh().to_bits().into()),
     }
 }

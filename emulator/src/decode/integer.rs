@@ -5,6 +5,7 @@ use super::operands::fusable;
 use super::{Decoder, Pure, Result, bits, pure, scalar};
 use crate::ir::{Fusable, Reg, Width};
 use crate::ops::lanes::for_type;
+use crate::ops::whole::Integer;
 use crate::syntax::Type;
 
 /// Evaluates an expression with `T` standing for the type that holds an integer once it is extended.
@@ -201,8 +202,22 @@ impl Decoder<'_> {
                 return self.compute(ty, [ty; 3], operation);
             }
             // The ISA leaves division by zero unspecified.
-            "div" => for_integer!(ty, pure!(|a: T, b: T| -> T { if b == 0 { !0 } else { a.wrapping_div(b) } })),
-            "rem" => for_integer!(ty, pure!(|a: T, b: T| -> T { if b == 0 { a } else { a.wrapping_rem(b) } })),
+            "div" => for_integer!(
+                ty,
+                pure!(|a: T, b: T| -> T {
+                    if b == 0 { !0 } else { a.wrapping_div(b) }
+                } when (a.is_small() & b.is_small()) {
+                    a.quotient(b) | T::from(b == 0).wrapping_neg()
+                })
+            ),
+            "rem" => for_integer!(
+                ty,
+                pure!(|a: T, b: T| -> T {
+                    if b == 0 { a } else { a.wrapping_rem(b) }
+                } when (a.is_small() & b.is_small()) {
+                    a.wrapping_sub(a.quotient(b).wrapping_mul(b))
+                })
+            ),
             "min" => for_integer!(ty, pure!(|a: T, b: T| -> T { a.min(b) })),
             _ => maximum(ty),
         };

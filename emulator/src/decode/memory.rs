@@ -7,7 +7,7 @@ use super::operands::Fit;
 use super::scope::Binding;
 use super::{Decoder, Result, bits};
 use crate::error::{AccessKind, Space};
-use crate::ir::{Access, Effect, Operation, Reg, Swap, Update, Width};
+use crate::ir::{Access, Address, Effect, Operation, Reg, Update, Width};
 use crate::ops::rounding::flush;
 use crate::syntax::{Operand, Type};
 
@@ -169,16 +169,8 @@ impl<'a> Decoder<'a> {
         for operand in &operands[results + 1..] {
             sources.push(self.read(operand, ty, Fit::Exact)?);
         }
-        let swap = match name {
-            "exch" => Swap::Always,
-            "cas" => Swap::IfEqual,
-            _ => Swap::No,
-        };
-        let access = Access {
-            update: Some(update(name, ty)),
-            swap,
-            ..element(AccessKind::Atomic, space, offset, ty, [0, 1], true)
-        };
+        let access =
+            Access { update: Some(update(name, ty)), ..element(AccessKind::Atomic, space, offset, ty, [0, 1], true) };
         let old = self.apply((Operation::Access(access), Width::of(ty.bits)), &sources);
         if opcode == "atom" { self.result(ty, old) } else { Ok(()) }
     }
@@ -208,7 +200,7 @@ fn element(kind: AccessKind, space: Space, offset: i64, ty: Type, [index, count]
         vector_bytes: if index == 0 { bytes * count } else { 0 },
         strong,
         update: None,
-        swap: Swap::No,
+        address: Address::default(),
     }
 }
 
@@ -219,30 +211,30 @@ fn update(name: &str, ty: Type) -> Update {
     fn add_brain(a: u64, b: u64) -> u64 {
         (bf16::from_bits(a as u16) + bf16::from_bits(b as u16)).to_bits().into()
     }
-    match (name, ty) {
+    Update::Apply(match (name, ty) {
         // The ISA has this flush subnormals in global memory, and keep them in shared memory.
-        ("add", Type::F32) => |old, b, _, space| {
+        ("add", Type::F32) => |old, b, space| {
             let (old, b) = (f32::from_bits(old as u32), f32::from_bits(b as u32));
             (if space == Space::Shared { old + b } else { flush(flush(old) + flush(b)) }).to_bits().into()
         },
-        ("add", Type::F64) => |old, b, _, _| (f64::from_bits(old) + f64::from_bits(b)).to_bits(),
-        ("add", Type::F16) => |old, b, _, _| add_half(old, b),
-        ("add", Type::BF16) => |old, b, _, _| add_brain(old, b),
-        ("add", Type::F16X2) => |old, b, _, _| add_half(old, b) | add_half(old >> 16, b >> 16) << 16,
-        ("add", Type::BF16X2) => |old, b, _, _| add_brain(old, b) | add_brain(old >> 16, b >> 16) << 16,
-        ("add", _) => |old, b, _, _| old.wrapping_add(b),
-        ("and", _) => |old, b, _, _| old & b,
-        ("or", _) => |old, b, _, _| old | b,
-        ("xor", _) => |old, b, _, _| old ^ b,
-        ("min", Type::S32) => |old, b, _, _| (old as i32).min(b as i32) as u64,
-        ("max", Type::S32) => |old, b, _, _| (old as i32).max(b as i32) as u64,
-        ("min", Type::S64) => |old, b, _, _| (old as i64).min(b as i64) as u64,
-        ("max", Type::S64) => |old, b, _, _| (old as i64).max(b as i64) as u64,
-        ("min", _) => |old, b, _, _| old.min(b),
-        ("max", _) => |old, b, _, _| old.max(b),
-        ("inc", _) => |old, b, _, _| if old >= b { 0 } else { old + 1 },
-        ("dec", _) => |old, b, _, _| if old == 0 || old > b { b } else { old - 1 },
-        ("exch", _) => |_, b, _, _| b,
-        _ => |old, b, c, _| if old == b { c } else { old },
-    }
+        ("add", Type::F64) => |old, b, _| (f64::from_bits(old) + f64::from_bits(b)).to_bits(),
+        ("add", Type::F16) => |old, b, _| add_half(old, b),
+        ("add", Type::BF16) => |old, b, _| add_brain(old, b),
+        ("add", Type::F16X2) => |old, b, _| add_half(old, b) | add_half(old >> 16, b >> 16) << 16,
+        ("add", Type::BF16X2) => |old, b, _| add_brain(old, b) | add_brain(old >> 16, b >> 16) << 16,
+        ("add", _) => return Update::Add,
+        ("and", _) => |old, b, _| old & b,
+        ("or", _) => |old, b, _| old | b,
+        ("xor", _) => |old, b, _| old ^ b,
+        ("min", Type::S32) => |old, b, _| (old as i32).min(b as i32) as u64,
+        ("max", Type::S32) => |old, b, _| (old as i32).max(b as i32) as u64,
+        ("min", Type::S64) => |old, b, _| (old as i64).min(b as i64) as u64,
+        ("max", Type::S64) => |old, b, _| (old as i64).max(b as i64) as u64,
+        ("min", _) => |old, b, _| old.min(b),
+        ("max", _) => |old, b, _| old.max(b),
+        ("inc", _) => |old, b, _| if old >= b { 0 } else { old + 1 },
+        ("dec", _) => |old, b, _| if old == 0 || old > b { b } else { old - 1 },
+        ("exch", _) => return Update::Exchange,
+        _ => return Update::CompareExchange,
+    })
 }

@@ -40,8 +40,17 @@ type Pure = (Operation, Width);
 
 /// A pure function that is worth compiling for whole registers.
 macro_rules! pure {
-    (|$($source:ident: $ty:ty),+| -> $result:ty $body:block) => {(
-        $crate::ir::Operation::Lanewise($crate::ops::lanes::lanewise!(|$($source: $ty),+| -> $result $body)),
+    (|$($source:ident: $ty:ty),+| -> $result:ty $body:block $(when $($fast:tt)+)?) => {(
+        $crate::ir::Operation::Lanewise(
+            $crate::ops::lanes::lanewise!(|$($source: $ty),+| -> $result $body $(when $($fast)+)?),
+        ),
+        <$result as $crate::ops::lanes::Lane>::WIDTH,
+    )};
+    (|$($source:ident: $ty:ty),+; $constant:ident| -> $result:ty $body:block) => {(
+        $crate::ir::Operation::Immediate(
+            $crate::ops::lanes::lanewise!(|$($source: $ty),+; $constant| -> $result $body),
+            $constant,
+        ),
         <$result as $crate::ops::lanes::Lane>::WIDTH,
     )};
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Request;
-use crate::error::{AccessKind, Location};
+use crate::error::{AccessKind, Location, Space};
 use crate::ir::{BlockId, End, SiteId};
 use crate::ops::lanes::{LANES, each};
 use crate::plan::Program;
@@ -44,15 +44,19 @@ impl Counter {
         self.blocks[block as usize].divergent += 1;
     }
 
-    pub(super) fn accessed(&mut self, request: &Request, cx: &Context<'_>) {
-        let access = &cx.program.accesses[request.site as usize].access;
-        let (bytes, addresses) = (u64::from(access.vector_bytes), &request.addresses);
-        for (shared, lanes) in [(false, request.global), (true, request.shared)] {
-            if lanes == 0 || bytes == 0 {
-                continue;
+    /// Takes the parts of one warp's access.
+    pub(super) fn accessed(&mut self, requests: &[Request], cx: &Context<'_>) {
+        let mut counted = [false; 2];
+        for request in requests.iter().filter(|request| matches!(request.area.space, Space::Global | Space::Shared)) {
+            let access = &cx.program.accesses[request.site as usize].access;
+            let (bytes, lanes, shared) =
+                (u64::from(access.vector_bytes), request.lanes, request.area.space == Space::Shared);
+            if bytes == 0 {
+                return;
             }
+            let addresses = &std::array::from_fn(|lane| request.place(lane).1);
             let traffic = &mut self.traffic[request.site as usize][usize::from(shared)];
-            traffic.requests += 1;
+            traffic.requests += u64::from(!std::mem::replace(&mut counted[usize::from(shared)], true));
             traffic.bytes += bytes * u64::from(lanes.count_ones());
             if !shared {
                 traffic.sectors += distinct(addresses, lanes, SECTOR_BYTES, |_| {});

@@ -78,7 +78,7 @@ impl Findings {
     }
 
     #[cold]
-    pub fn race(&mut self, space: Space, address: u64, earlier: Stamp, later: Stamp, cx: &Context<'_>) {
+    pub fn race(&mut self, (space, address): (Space, u64), earlier: Stamp, later: Stamp, cx: &Context<'_>) {
         let [a, b] = [earlier, later].map(|stamp| cx.program.accesses[stamp.site as usize].site);
         self.add(Key::Race(a.min(b), a.max(b)), address, || {
             let (place, size) = place(space, address, later, cx);
@@ -87,7 +87,7 @@ impl Findings {
     }
 
     #[cold]
-    pub fn uninitialised(&mut self, space: Space, address: u64, read: Stamp, cx: &Context<'_>) {
+    pub fn uninitialised(&mut self, (space, address): (Space, u64), read: Stamp, cx: &Context<'_>) {
         self.add(Key::Uninitialised(cx.program.accesses[read.site as usize].site), address, || {
             let (place, size) = place(space, address, read, cx);
             (Hazard::UninitialisedRead { place, read: describe(read, cx) }, size)

@@ -1,18 +1,22 @@
 //! Observers. They run from ops that only an observed program has, so they cost other launches nothing.
 
+mod check;
 mod counts;
 mod findings;
 mod order;
 mod shadow;
 mod watcher;
 
+use smallvec::SmallVec;
+
 use crate::error::Space;
-use crate::ir::{BlockId, Width};
-use crate::ops::lanes::LANES;
-use crate::ops::{NEXT, Op, Registers, Step, access};
+use crate::ir::BlockId;
+use crate::ops::lanes::{LANES, each};
+use crate::ops::shape::{self, IRREGULAR};
+use crate::ops::{NEXT, Op, Registers, Slot, Step, access};
 use crate::plan::Program;
 use crate::report::Report;
-use crate::run::{Context, Grid, space_of};
+use crate::run::{Area, Context, Grid};
 use counts::Counter;
 pub use watcher::Watcher;
 
@@ -31,15 +35,25 @@ pub struct Arrival {
 }
 
 impl Observer {
-    pub fn new(program: &Program) -> Self {
+    pub fn new(grid: &Grid<'_>, program: &Program) -> Self {
         let counter = (!program.watched).then(|| Counter::new(program));
-        Self { blocks: 0, counter, watcher: program.watched.then(|| Watcher::new(program)) }
+        Self { blocks: 0, counter, watcher: program.watched.then(|| Watcher::new(grid, program)) }
     }
 
     pub fn block_started(&mut self, cx: &Context<'_>) {
         self.blocks += 1;
         if let Some(watcher) = &mut self.watcher {
             watcher.block_started(cx);
+        }
+    }
+
+    #[inline]
+    fn accessed(&mut self, requests: &[Request], stored: (Registers, Slot), cx: &Context<'_>) {
+        if let Some(counter) = &mut self.counter {
+            counter.accessed(requests, cx);
+        }
+        if let Some(watcher) = &mut self.watcher {
+            requests.iter().for_each(|request| watcher.accessed(request, stored, cx));
         }
     }
 
@@ -50,8 +64,10 @@ impl Observer {
     }
 
     pub fn finish(self, grid: &Grid<'_>, program: &Program) -> Report {
+        let (hazards, complete) = self.watcher.map_or((Vec::new(), true), Watcher::finish);
         Report {
-            hazards: self.watcher.map(Watcher::finish).unwrap_or_default(),
+            hazards,
+            partly_watched: !complete,
             counts: self.counter.map(|counter| counter.finish(grid, program)).unwrap_or_default(),
             observed_threads: self.blocks * grid.block_threads as u64,
             dropped_prints: 0,
@@ -59,43 +75,24 @@ impl Observer {
     }
 }
 
-/// One warp's access.
+/// The lanes of one warp's access that go to one area. Their addresses have been checked.
+#[derive(Clone, Copy)]
 struct Request {
     site: u32,
-    /// In the lanes' own spaces.
-    addresses: [u64; LANES],
-    global: u32,
-    shared: u32,
-    local: u32,
+    lanes: u32,
+    area: Area,
+    /// In bytes, from the area's start.
+    offsets: [usize; LANES],
+    /// Bounds of the offsets, and the step from each lane's to the next if there is one.
+    lowest: usize,
+    highest: usize,
+    step: Option<i64>,
 }
 
 impl Request {
-    fn of(op: &Op, registers: Registers, cx: &Context<'_>) -> Self {
-        let site = &cx.program.accesses[op.small as usize];
-        let addresses = match site.address {
-            Width::Narrow => std::array::from_fn(|lane| access::address::<u32>(op, registers, lane)),
-            Width::Wide => std::array::from_fn(|lane| access::address::<u64>(op, registers, lane)),
-        };
-        let mut request = Self { site: op.small, addresses, global: 0, shared: 0, local: 0 };
-        if site.access.space == Space::Generic {
-            for lane in crate::ops::lanes::each(cx.mask) {
-                let (space, window) = space_of(Space::Generic, addresses[lane]);
-                request.addresses[lane] = addresses[lane].wrapping_sub(window);
-                request.add(space, 1 << lane);
-            }
-        } else {
-            request.add(site.access.space, cx.mask);
-        }
-        request
-    }
-
-    fn add(&mut self, space: Space, lanes: u32) {
-        match space {
-            Space::Global => self.global |= lanes,
-            Space::Shared => self.shared |= lanes,
-            Space::Local => self.local |= lanes,
-            _ => {}
-        }
+    /// A lane's space, and its address there.
+    fn place(&self, lane: usize) -> (Space, u64) {
+        (self.area.space, self.area.start.wrapping_add(self.offsets[lane] as u64))
     }
 }
 
@@ -109,17 +106,56 @@ pub fn block(op: &Op, _: Registers, cx: &mut Context<'_>) -> Step {
     NEXT
 }
 
-/// Comes before an access, with the same operands.
+/// Comes before an access, with the same operands. If that is going to fault, it is not observed.
 pub fn access(op: &Op, registers: Registers, cx: &mut Context<'_>) -> Step {
-    if let Some(observer) = cx.observer {
-        let (request, observer) = (Request::of(op, registers, cx), &mut *observer.borrow_mut());
-        if let Some(counter) = &mut observer.counter {
-            counter.accessed(&request, cx);
+    let Some(observer) = cx.observer else { return NEXT };
+    let (site, observer) = (op.small, &mut *observer.borrow_mut());
+    let stored = (registers, op.sources[access::VALUE]);
+    cx.burn(8);
+    if let Some((region, shape)) = access::checked(op, registers, cx) {
+        if observer.watcher.as_ref().is_some_and(|watcher| watcher.ignores(site, &region.area)) {
+            return NEXT;
         }
-        if let Some(watcher) = &mut observer.watcher {
-            watcher.accessed(&request, (registers, op.sources[1]), cx);
+        let (lowest, highest) = (region.offset(shape.lowest), region.offset(shape.highest));
+        let step = (shape.step != IRREGULAR).then(|| shape.step * region.scale);
+        let mut request =
+            Request { site, lanes: cx.mask, area: region.area, offsets: [0; LANES], lowest, highest, step };
+        let (shift, mut next) = (region.scale.trailing_zeros(), region.offset(shape.first));
+        for (offset, &distance) in request.offsets.iter_mut().zip(&shape.offsets) {
+            *offset = if step.is_some() { next } else { lowest + ((distance as usize) << shift) };
+            next = next.wrapping_add(step.unwrap_or(0) as usize);
         }
+        observer.accessed(&[request], stored, cx);
+        return NEXT;
     }
+    let indexes =
+        shape::indexes(cx.program.accesses[site as usize].access.address.index, registers, op.sources[access::INDEX]);
+    let mut requests = SmallVec::<[Request; 1]>::new();
+    for lane in each(cx.mask) {
+        if !cx.region(site).contains(indexes[lane]) && cx.resolve(site, indexes[lane], registers).is_err() {
+            return NEXT;
+        }
+        let (area, offset) = (cx.region(site).area, cx.region(site).offset(indexes[lane]));
+        let known =
+            requests.iter().position(|request| (request.area.space, request.area.start) == (area.space, area.start));
+        let index = known.unwrap_or_else(|| {
+            requests.push(Request {
+                site,
+                lanes: 0,
+                area,
+                offsets: [0; LANES],
+                lowest: offset,
+                highest: offset,
+                step: None,
+            });
+            requests.len() - 1
+        });
+        let request = &mut requests[index];
+        request.lanes |= 1 << lane;
+        request.offsets[lane] = offset;
+        (request.lowest, request.highest) = (request.lowest.min(offset), request.highest.max(offset));
+    }
+    observer.accessed(&requests, stored, cx);
     NEXT
 }
 

@@ -110,6 +110,7 @@ pub type SignalKey = (u64, Option<u32>);
 
 pub struct Order {
     pub now: Time,
+    fenced: bool,
     signals: FxHashMap<SignalKey, (u32, Knowledge)>,
     /// For each signal, the time before which a party's accesses have been released through it.
     released: FxHashMap<(u32, Party), Time>,
@@ -117,7 +118,12 @@ pub struct Order {
 
 impl Order {
     pub fn new() -> Self {
-        Self { now: 1, signals: FxHashMap::default(), released: FxHashMap::default() }
+        Self { now: 1, fenced: false, signals: FxHashMap::default(), released: FxHashMap::default() }
+    }
+
+    /// Until a thread has fenced, nothing can be released.
+    pub fn has_fences(&self) -> bool {
+        self.fenced
     }
 
     fn tick(&mut self) -> Time {
@@ -150,7 +156,7 @@ impl Order {
 
     pub fn fence(&mut self, block: &mut BlockOrder, warp: usize, lanes: u32) {
         let now = self.tick();
-        block.fenced = true;
+        (self.fenced, block.fenced) = (true, true);
         each(lanes).for_each(|lane| block.thread(warp * LANES + lane).fenced = now);
     }
 

@@ -1,210 +1,195 @@
-//! Loads, stores and atomics.
+//! Loads and stores.
 //!
-//! Each access site remembers the [`Region`] that it last touched. Eight lanes whose addresses are consecutive or
-//! equal cost one check against it. Whatever falls outside goes lane by lane through [`Context::resolve`].
+//! Each access site remembers the [`Region`] that it last touched. If that holds the [`Shape`] of the warp's indexes,
+//! one check serves all lanes. Otherwise they go one by one through [`Context::resolve`].
 //!
-//! An op here has the address and then the values as its sources, its site in `small` and its offset in `large`.
+//! An op here has its site in `small`, and as its sources the index, its shape, and then the values.
 
-use std::sync::atomic::{self, AtomicU16, AtomicU32, AtomicU64, Ordering};
-
-use super::lanes::{CHUNK, CHUNKS, Lane, Word, chunk_of, each, for_type};
-use super::{Handlers, NEXT, Op, Registers, Step, handlers};
-use crate::error::{AccessKind, Space};
-use crate::ir::{Access, Width};
+use super::lanes::{CHUNK, CHUNKS, LANES, Lane, Word, chunk_of, each, for_type};
+use super::shape::{self, IRREGULAR, Shape};
+use super::{Handlers, LEAVE, NEXT, Op, Registers, Step, atomic, handlers};
+use crate::error::AccessKind;
+use crate::ir::Access;
 use crate::run::{Context, Region};
 
-pub fn select(access: &Access, address: Width) -> Handlers {
+pub const INDEX: usize = 0;
+pub const SHAPE: usize = 1;
+pub const VALUE: usize = 2;
+
+pub fn select(access: &Access) -> Handlers {
     macro_rules! sized {
         ($function:ident) => {
-            match address {
-                Width::Narrow => sized!($function, u32),
-                Width::Wide => sized!($function, u64),
-            }
-        };
-        ($function:ident, $address:ty) => {
             for_type!(access.bytes, { 1 => u8, 2 => u16, 4 => u32, _ => u64 }, {
-                handlers!(|op, registers, cx| $function::<$address, T>(op, registers, cx))
+                handlers!(|op, registers, cx| $function::<T>(op, registers, cx))
             })
         };
     }
     match access.kind {
         AccessKind::Read => sized!(load),
         AccessKind::Write => sized!(store),
-        AccessKind::Atomic => sized!(update),
+        AccessKind::Atomic => Handlers::portable(atomic::select(access)),
     }
 }
 
 /// What memory holds. In a register it is zero-extended.
-trait Element: Word + Lane {}
+pub trait Element: Word + Lane {}
 impl<T: Word + Lane> Element for T {}
 
+/// The op's region and shape, if the one holds the other. They are good until the op's result is written.
 #[inline(always)]
-fn add<A: Word>(address: A, offset: u64) -> A {
-    A::truncate(address.into().wrapping_add(offset))
+pub fn checked<'a>(op: &Op, registers: Registers, cx: &'a Context<'_>) -> Option<(&'a Region, &'a Shape)> {
+    // SAFETY: a survey has filled this register, and nothing writes it while the op reads it.
+    let (region, shape) = (cx.region(op.small), unsafe { &*registers.shape(op.sources[SHAPE]) });
+    region.holds(shape).then_some((region, shape))
 }
 
+/// Where each run of eight lanes starts.
 #[inline(always)]
-pub fn address<A: Word>(op: &Op, registers: Registers, lane: usize) -> u64 {
-    add(registers.lane::<A>(op.sources[0], lane), op.large).into()
+fn rows<T>(region: &Region, shape: &Shape) -> [*mut T; CHUNKS] {
+    let row = |chunk: usize| region.host(shape.lowest + i64::from(shape.offsets[chunk * CHUNK])).cast();
+    [row(0), row(1), row(2), row(3)]
 }
 
-/// Whether each address is `stride` beyond the one before.
+/// Asks for the elements two warps further on, which a later warp or the next block but one nearly always wants.
 #[inline(always)]
-fn evenly_spaced<A: Word>(addresses: [A; CHUNK], stride: usize) -> bool {
-    let mut difference = A::default();
-    for (lane, &address) in addresses.iter().enumerate() {
-        let expected = add(addresses[0], (lane * stride) as u64);
-        difference = A::truncate(difference.into() | address.into() ^ expected.into());
+fn prefetch<T>(first: *mut T) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..(LANES * size_of::<T>()).div_ceil(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: a prefetch never faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(first.wrapping_add(2 * LANES).wrapping_byte_add(64 * line).cast()) };
     }
-    difference == A::default()
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = first;
 }
 
-/// Where eight elements in a row lie, if that is what the lanes ask for.
+/// Idle lanes load too where that costs nothing: their elements are as valid as the others.
 #[inline(always)]
-fn consecutive<A: Word, T>(addresses: [A; CHUNK], first: u64, region: &Region) -> Option<*mut [T; CHUNK]> {
-    let size = size_of::<T>();
-    (evenly_spaced(addresses, size) && size as u64 & region.misalignment == 0)
-        .then(|| region.span(first, ((CHUNK - 1) * size) as u64))?
-        .map(<*mut u8>::cast)
-}
-
-#[inline(always)]
-fn load<A: Word, T: Element>(op: &Op, registers: Registers, cx: &mut Context<'_>) -> Step {
-    let (region, mut rest) = (cx.region(op.small), cx.mask);
-    let mask = if region.thread_stride == 0 { rest } else { 0 };
-    let (result, base, offset) = (op.result, op.sources[0], op.large);
-    for chunk in 0..CHUNKS {
-        let lanes = 0xff << (chunk * CHUNK);
-        if mask & lanes != lanes {
-            continue;
+fn load<T: Element>(op: &Op, registers: Registers, cx: &mut Context<'_>) -> Step {
+    let Some((region, shape)) = checked(op, registers, cx) else { return gather::<T>(op, registers, cx) };
+    let result = op.result;
+    let copy = |chunk, row: *mut T| {
+        // SAFETY: the region holds these lanes' elements.
+        let values = unsafe { row.cast::<[T; CHUNK]>().read_unaligned() };
+        registers.set_chunk(result, chunk, chunk_of!(|lane| values[lane].to_word()));
+    };
+    // SAFETY: the region holds this lane's element.
+    let one = |host: *mut T| unsafe { host.read_unaligned() }.to_word();
+    if shape.step == region.consecutive {
+        let first = region.host(shape.first).cast::<T>();
+        prefetch(first);
+        for chunk in 0..CHUNKS {
+            copy(chunk, first.wrapping_add(chunk * CHUNK));
         }
-        let addresses = registers.chunk::<A>(base, chunk);
-        let first = add(addresses[0], offset).into();
-        if let Some(host) = consecutive::<A, T>(addresses, first, &region) {
-            // SAFETY: the region holds all eight.
-            let values = unsafe { host.read_unaligned() };
-            registers.set_chunk(result, chunk, chunk_of!(|lane| values[lane].to_word()));
-        } else if evenly_spaced(addresses, 0)
-            && let Some(host) = region.span(first, 0)
+    } else if shape.step == region.uniform {
+        registers.fill(result, one(region.host(shape.first).cast()));
+    } else if shape.step == IRREGULAR && shape.row_step == region.consecutive {
+        let rows = rows(region, shape);
+        for (chunk, &row) in rows.iter().enumerate() {
+            copy(chunk, row);
+        }
+    } else if shape.step == IRREGULAR && shape.row_step == region.uniform {
+        let rows = rows(region, shape);
+        for (chunk, &row) in rows.iter().enumerate() {
+            registers.set_chunk(result, chunk, [one(row); CHUNK]);
+        }
+    } else {
+        return gather::<T>(op, registers, cx);
+    }
+    NEXT
+}
+
+#[inline(always)]
+fn store<T: Element>(op: &Op, registers: Registers, cx: &mut Context<'_>) -> Step {
+    let rows = match checked(op, registers, cx) {
+        Some((region, shape)) if cx.mask == u32::MAX && shape.step == region.consecutive => {
+            prefetch(region.host(shape.first).cast::<T>());
+            let row = |chunk: usize| region.host(shape.first).cast::<T>().wrapping_add(chunk * CHUNK);
+            [row(0), row(1), row(2), row(3)]
+        }
+        Some((region, shape))
+            if cx.mask == u32::MAX && shape.step == IRREGULAR && shape.row_step == region.consecutive =>
         {
-            // SAFETY: the region holds it.
-            registers.set_chunk(result, chunk, [unsafe { host.cast::<T>().read_unaligned() }.to_word(); CHUNK]);
-        } else {
-            continue;
+            rows(region, shape)
         }
-        rest &= !lanes;
+        _ => return scatter::<T>(op, registers, cx),
+    };
+    let source = op.sources[VALUE];
+    for (chunk, row) in rows.iter().enumerate() {
+        let values = registers.chunk(source, chunk);
+        // SAFETY: the region holds these lanes' elements.
+        unsafe { row.cast::<[T; CHUNK]>().write_unaligned(chunk_of!(|lane| T::from_word(values[lane]))) };
     }
-    if rest == 0 { NEXT } else { gather::<A, T>(op, registers, cx, rest) }
+    NEXT
 }
 
+/// Calls `visit` with each active lane and the checked host address of its element. It may not write registers.
 #[inline(always)]
-fn store<A: Word, T: Element>(op: &Op, registers: Registers, cx: &mut Context<'_>) -> Step {
-    let (region, mut rest) = (cx.region(op.small), cx.mask);
-    let mask = if region.thread_stride == 0 { rest } else { 0 };
-    let ([base, source, ..], offset) = (op.sources, op.large);
-    for chunk in 0..CHUNKS {
-        let lanes = 0xff << (chunk * CHUNK);
-        let addresses = registers.chunk::<A>(base, chunk);
-        if mask & lanes == lanes
-            && let Some(host) = consecutive::<A, T>(addresses, add(addresses[0], offset).into(), &region)
-        {
-            let values = registers.chunk(source, chunk);
-            // SAFETY: the region holds all eight.
-            unsafe { host.write_unaligned(chunk_of!(|lane| T::from_word(values[lane]))) };
-            rest &= !lanes;
-        }
-    }
-    if rest == 0 { NEXT } else { scatter::<A, T>(op, registers, cx, rest) }
-}
-
-/// Calls `visit` with each lane and the checked host address of its element.
-#[inline(always)]
-fn each_element<A: Word>(
+pub fn each_element(
     op: &Op,
     registers: Registers,
     cx: &mut Context<'_>,
-    lanes: u32,
     mut visit: impl FnMut(usize, *mut u8),
 ) -> Step {
-    let (op, mut region, first_thread) = (*op, cx.region(op.small), cx.first_thread());
-    for lane in each(lanes) {
-        let address = address::<A>(&op, registers, lane);
-        let host = match region.span(address, 0) {
-            Some(host) => host.wrapping_add((first_thread + lane) * region.thread_stride),
-            None => match cx.resolve(op.small, address, lane) {
-                Ok(host) => {
-                    region = cx.region(op.small);
-                    host
-                }
-                Err(fault) => return cx.fail(fault, cx.program.accesses[op.small as usize].site, lane),
-            },
+    let Some((region, shape)) = checked(op, registers, cx) else {
+        let mut hosts = [std::ptr::null_mut(); LANES];
+        let step = check_each(op, registers, cx, &mut hosts);
+        each(if step == NEXT { cx.mask } else { 0 }).for_each(|lane| visit(lane % LANES, hosts[lane % LANES]));
+        return step;
+    };
+    let (scale, stride) = (region.scale as usize, region.area.thread_stride);
+    let at = |index| region.host(index).wrapping_add(cx.first_thread() * stride);
+    macro_rules! visit_all {
+        (|$lane:ident| $host:expr) => {
+            match cx.mask {
+                u32::MAX => (0..LANES).for_each(|$lane| visit($lane, $host)),
+                mask => each(mask).map(|lane| lane % LANES).for_each(|$lane| visit($lane, $host)),
+            }
         };
-        visit(lane, host);
+    }
+    if shape.step == IRREGULAR {
+        let lowest = at(shape.lowest);
+        visit_all!(|lane| lowest.wrapping_add(shape.offsets[lane] as usize * scale + lane * stride));
+    } else {
+        let (first, step) = (at(shape.first), (shape.step as usize).wrapping_mul(scale).wrapping_add(stride));
+        visit_all!(|lane| first.wrapping_add(lane.wrapping_mul(step)));
     }
     NEXT
 }
 
 #[inline(never)]
-fn gather<A: Word, T: Element>(op: &Op, registers: Registers, cx: &mut Context<'_>, lanes: u32) -> Step {
-    let result = op.result;
-    each_element::<A>(op, registers, cx, lanes, |lane, host| {
-        // SAFETY: `each_element` has checked the address.
-        registers.set_lane(result, lane, unsafe { host.cast::<T>().read_unaligned() }.to_word());
-    })
+fn check_each(op: &Op, registers: Registers, cx: &mut Context<'_>, hosts: &mut [*mut u8; LANES]) -> Step {
+    let site = &cx.program.accesses[op.small as usize];
+    let indexes = shape::indexes(site.access.address.index, registers, op.sources[INDEX]);
+    for lane in each(cx.mask) {
+        if !cx.region(op.small).contains(indexes[lane])
+            && let Err(fault) = cx.resolve(op.small, indexes[lane], registers)
+        {
+            cx.fail(fault, site.site, lane);
+            return LEAVE;
+        }
+        let region = cx.region(op.small);
+        hosts[lane] = region.host(indexes[lane]).wrapping_add((cx.first_thread() + lane) * region.area.thread_stride);
+    }
+    NEXT
+}
+
+/// Idle lanes get zero. Leftovers there could be subnormal floats, which the host is very slow to compute with.
+#[inline(never)]
+fn gather<T: Element>(op: &Op, registers: Registers, cx: &mut Context<'_>) -> Step {
+    let mut values = [T::Word::default(); LANES];
+    // SAFETY: `each_element` has checked the address.
+    let read = |lane: usize, host: *mut u8| values[lane] = unsafe { host.cast::<T>().read_unaligned() }.to_word();
+    let step = each_element(op, registers, cx, read);
+    registers.set_all(op.result, values);
+    step
 }
 
 #[inline(never)]
-fn scatter<A: Word, T: Element>(op: &Op, registers: Registers, cx: &mut Context<'_>, lanes: u32) -> Step {
-    let source = op.sources[1];
-    each_element::<A>(op, registers, cx, lanes, |lane, host| {
+fn scatter<T: Element>(op: &Op, registers: Registers, cx: &mut Context<'_>) -> Step {
+    let source = op.sources[VALUE];
+    each_element(op, registers, cx, |lane, host| {
         // SAFETY: `each_element` has checked the address.
         unsafe { host.cast::<T>().write_unaligned(T::from_word(registers.lane(source, lane))) };
     })
-}
-
-/// Applies an atomic's function. Only one host thread ever sees a block's shared memory.
-#[inline(never)]
-fn update<A: Word, T: Element>(op: &Op, registers: Registers, cx: &mut Context<'_>) -> Step {
-    let Access { update: Some(update), space, .. } = cx.program.accesses[op.small as usize].access else { return NEXT };
-    let (op, shared) = (*op, cx.shared_host_range());
-    each_element::<A>(&op, registers, cx, cx.mask, |lane, host| {
-        let [b, c] = [1, 2].map(|index| T::from_word(registers.lane(op.sources[index], lane)).into());
-        let old = if space == Space::Shared || shared.contains(&host) {
-            // SAFETY: `each_element` has checked the address.
-            let old = unsafe { host.cast::<T>().read_unaligned() }.into();
-            // SAFETY: likewise.
-            unsafe { host.cast::<T>().write_unaligned(T::truncate(update(old, b, c, Space::Shared))) };
-            old
-        } else {
-            macro_rules! exchange {
-                ($atomic:ty) => {{
-                    // SAFETY: `each_element` has checked the address, and its alignment.
-                    let cell = unsafe { <$atomic>::from_ptr(host.cast()) };
-                    let change = |old| Some(Word::truncate(update(u64::from(old), b, c, Space::Global)));
-                    let (Ok(old) | Err(old)) = cell.try_update(Ordering::SeqCst, Ordering::SeqCst, change);
-                    u64::from(old)
-                }};
-            }
-            match size_of::<T>() {
-                2 => exchange!(AtomicU16),
-                4 => exchange!(AtomicU32),
-                _ => exchange!(AtomicU64),
-            }
-        };
-        registers.set_lane(op.result, lane, T::truncate(old).to_word());
-    })
-}
-
-pub fn fence(_: &Op, _: Registers, _: &mut Context<'_>) -> Step {
-    atomic::fence(Ordering::SeqCst);
-    NEXT
-}
-
-/// Follows a volatile load or an atomic, whose result is its source, to notice a thread that waits for another.
-pub fn poll(op: &Op, registers: Registers, cx: &mut Context<'_>) -> Step {
-    atomic::fence(Ordering::Acquire);
-    let access = &cx.program.accesses[op.small as usize].access;
-    let last = (u32::BITS - 1 - cx.mask.leading_zeros()) as usize;
-    cx.note_poll(op.small, registers.get(op.sources[0], Width::of(access.bytes * 8), last));
-    NEXT
 }

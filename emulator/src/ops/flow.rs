@@ -1,7 +1,7 @@
 //! The ends of basic blocks. While the active lanes agree and pass no other group, they go on without the scheduler.
 
 use super::fused::for_test;
-use super::lanes::{CHUNK, CHUNKS, Lane, chunk_of, sign_bits};
+use super::lanes::{CHUNK, CHUNKS, Lane, chunk_of, sign_bits, true_lanes};
 use super::{Handlers, LEAVE, Op, Registers, Step, handlers};
 use crate::ir::{BlockId, Test, Width};
 use crate::run::{Context, Leave};
@@ -9,6 +9,7 @@ use crate::run::{Context, Leave};
 // An op here keeps its block in `small`, its two targets in `large`, and the steps to them in its last two sources.
 pub const THEN: usize = 0;
 pub const OTHERWISE: usize = 1;
+pub const NOWHERE: BlockId = BlockId::MAX;
 
 pub fn pack_targets(then: BlockId, otherwise: BlockId) -> u64 {
     u64::from(then) | u64::from(otherwise) << 32
@@ -46,18 +47,13 @@ fn fork(op: &Op, lanes: u32, cx: &mut Context<'_>) -> Step {
     }
 }
 
+#[inline]
 pub fn jump(op: &Op, _: Registers, cx: &mut Context<'_>) -> Step {
     go(op, THEN, cx)
 }
 
 pub fn branch() -> Handlers {
-    handlers!(|op, registers, cx| {
-        let mut lanes = 0;
-        for chunk in 0..CHUNKS {
-            lanes |= sign_bits::<AVX2>(registers.chunk(op.sources[0], chunk)) << (chunk * CHUNK);
-        }
-        fork(op, lanes, cx)
-    })
+    handlers!(|op, registers, cx| fork(op, true_lanes::<AVX2>(registers, op.sources[0]), cx))
 }
 
 pub fn compare_and_branch(test: Test, width: Width) -> Handlers {
@@ -77,6 +73,15 @@ pub fn compare_and_branch(test: Test, width: Width) -> Handlers {
 }
 
 /// Leaves the block's end to the scheduler.
+#[inline]
 pub fn end(op: &Op, _: Registers, cx: &mut Context<'_>) -> Step {
     cx.stop(Leave::End(op.small))
+}
+
+pub fn sync(op: &Op, _: Registers, cx: &mut Context<'_>) -> Step {
+    cx.stop(Leave::Sync { from: op.small, next: target(op, THEN) })
+}
+
+pub fn exit(_: &Op, _: Registers, cx: &mut Context<'_>) -> Step {
+    cx.stop(Leave::Exit)
 }

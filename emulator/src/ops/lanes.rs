@@ -3,6 +3,9 @@
 //! Handlers work on eight lanes at a time, which the compiler turns into one or two AVX2 instructions. They write
 //! every lane: where that would harm an idle lane, the planner has them write a scratch register and blends it in.
 
+use std::ops::BitOr;
+
+use super::shape::Shape;
 use super::{Handlers, NEXT, Op, ScalarFn, Step, handlers};
 use crate::ir::Width;
 use crate::run::Context;
@@ -14,6 +17,14 @@ pub const CHUNKS: usize = LANES / CHUNK;
 /// A register's byte offset in a warp's register file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Slot(pub u32);
+
+impl Slot {
+    /// Its indexes in the register file.
+    pub fn lines(self, width: Width) -> std::ops::Range<usize> {
+        let first = self.0 as usize / size_of::<Line>();
+        first..first + (1 << width as usize)
+    }
+}
 
 /// The unit of a register file: one 32-bit register.
 #[derive(Clone, Copy)]
@@ -60,6 +71,18 @@ impl Registers {
     }
 
     #[inline(always)]
+    pub fn set_all<T: Word>(self, slot: Slot, values: [T; LANES]) {
+        // SAFETY: inside the slot, by the promise made to `new`.
+        unsafe { *self.pointer::<T>(slot, 0).cast() = values }
+    }
+
+    #[inline(always)]
+    pub fn shape(self, slot: Slot) -> *mut Shape {
+        const { assert!(size_of::<Shape>() <= size_of::<[u64; LANES]>()) };
+        self.pointer::<u64>(slot, 0).cast()
+    }
+
+    #[inline(always)]
     pub fn fill<T: Word>(self, slot: Slot, value: T) {
         for chunk in 0..CHUNKS {
             self.set_chunk(slot, chunk, [value; CHUNK]);
@@ -84,8 +107,10 @@ impl Registers {
 }
 
 /// An unsigned integer, as a register or memory holds it.
-pub trait Word: Copy + Default + Eq + Into<u64> {
+pub trait Word: Copy + Default + Eq + Into<u64> + BitOr<Output = Self> {
     fn truncate(bits: u64) -> Self;
+    /// It wraps around.
+    fn plus(self, other: Self) -> Self;
 }
 
 /// A way to read a register's bits.
@@ -103,6 +128,11 @@ macro_rules! words {
             fn truncate(bits: u64) -> Self {
                 bits as $ty
             }
+            #[inline(always)]
+            fn plus(self, other: Self) -> Self {
+                self.wrapping_add(other)
+            }
+
         }
     )*};
 }
@@ -150,8 +180,40 @@ macro_rules! chunk_of {
 }
 pub(crate) use chunk_of;
 
-/// Handlers that apply a function to every lane. After `;`, a name for [`Op::small`].
+/// Handlers that apply a function to every lane. After `;`, a name for [`Op::small`]. With `when`, a faster function
+/// serves each chunk in all of whose lanes a condition holds.
 macro_rules! lanewise {
+    (|$($source:ident: $ty:ty),+| -> $result:ty $body:block when ($condition:expr) $fast:block) => {
+        $crate::ops::handlers!(|op, registers, _| {
+            use $crate::ops::lanes::{CHUNKS, Lane, chunk_of, is_zero};
+            let (result, [$($source,)+ ..]) = (op.result, op.sources);
+            for chunk in 0..CHUNKS {
+                $(let $source = registers.chunk($source, chunk);)+
+                $(let $source = chunk_of!(|lane| <$ty>::from_word($source[lane]));)+
+                let exceptions = chunk_of!(|lane| {
+                    $(let $source = $source[lane];)+
+                    bool::to_word(!$condition)
+                });
+                if is_zero::<_, AVX2>(exceptions) {
+                    let values = chunk_of!(|lane| {
+                        $(let $source = $source[lane];)+
+                        <$result>::to_word($fast)
+                    });
+                    registers.set_chunk(result, chunk, values);
+                } else {
+                    #[inline(never)]
+                    fn exact($($source: [$ty; 8]),+) -> [<$result as Lane>::Word; 8] {
+                        chunk_of!(|lane| {
+                            $(let $source = $source[lane];)+
+                            <$result>::to_word($body)
+                        })
+                    }
+                    registers.set_chunk(result, chunk, exact($($source),+));
+                }
+            }
+            $crate::ops::NEXT
+        })
+    };
     (|$($source:ident: $ty:ty),+ $(; $small:ident)?| -> $result:ty $body:block) => {
         $crate::ops::handlers!(|op, registers, _| {
             use $crate::ops::lanes::{CHUNKS, Lane};
@@ -206,6 +268,32 @@ pub fn sign_bits<const AVX2: bool>(lanes: [u32; CHUNK]) -> u32 {
     lanes.iter().enumerate().fold(0, |bits, (lane, value)| bits | (value >> 31) << lane)
 }
 
+/// The same, of a whole register.
+#[inline(always)]
+pub fn true_lanes<const AVX2: bool>(registers: Registers, slot: Slot) -> u32 {
+    let mut lanes = 0;
+    for chunk in 0..CHUNKS {
+        lanes |= sign_bits::<AVX2>(registers.chunk(slot, chunk)) << (chunk * CHUNK);
+    }
+    lanes
+}
+
+/// Of 32- or 64-bit lanes.
+#[inline(always)]
+pub fn is_zero<T: Word, const AVX2: bool>(lanes: [T; CHUNK]) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    if AVX2 && size_of::<T>() >= 4 {
+        use std::arch::x86_64::{__m256i, _mm256_or_si256, _mm256_testz_si256};
+        let vectors = lanes.as_ptr().cast::<__m256i>();
+        // SAFETY: the lanes fill one vector or two. `AVX2` is true only where the processor has it.
+        return unsafe {
+            let all = _mm256_or_si256(vectors.read_unaligned(), vectors.add(size_of::<T>() / 8).read_unaligned());
+            _mm256_testz_si256(all, all) == 1
+        };
+    }
+    lanes.into_iter().fold(T::default(), |all, lane| all | lane) == T::default()
+}
+
 pub fn copy(width: Width) -> Handlers {
     for_type!(width, { Width::Narrow => u32, Width::Wide => u64 }, lanewise!(|a: T| -> T { a }))
 }
@@ -239,5 +327,6 @@ pub fn scalar(op: &Op, registers: Registers, cx: &mut Context<'_>) -> Step {
         let sources = std::array::from_fn(|index| registers.get(op.sources[index], packed_width(op, index + 1), lane));
         registers.set(op.result, packed_width(op, 0), lane, function(sources, op.small >> 8));
     }
+    cx.burn(2 * cx.mask.count_ones());
     NEXT
 }

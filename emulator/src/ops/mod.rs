@@ -2,12 +2,17 @@
 
 pub mod access;
 pub mod approximate;
+pub mod atomic;
+pub mod exchange;
 pub mod flow;
 pub mod fused;
 pub mod lanes;
 mod printf;
 pub mod rounding;
+pub mod shape;
 pub mod system;
+mod vector;
+pub mod whole;
 
 use crate::run::Context;
 pub use lanes::{Registers, Slot};
@@ -44,20 +49,35 @@ pub struct Handlers {
 /// The host instructions that a module runs with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum InstructionSet {
-    /// AVX2 and FMA where the processor has them.
+    /// AVX2 and the extensions that came with it, where the processor has them.
     Best,
     /// What every processor of this architecture has.
     Portable,
 }
 
 impl Handlers {
+    /// For work that gains nothing from vector instructions.
+    pub fn portable(handler: Handler) -> Self {
+        Self {
+            portable: handler,
+            #[cfg(target_arch = "x86_64")]
+            avx2: handler,
+        }
+    }
+
     pub fn pick(self, set: InstructionSet) -> Handler {
         match set {
             #[cfg(target_arch = "x86_64")]
-            InstructionSet::Best if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") => self.avx2,
+            InstructionSet::Best if has_avx2() => self.avx2,
             _ => self.portable,
         }
     }
+}
+
+#[cfg(target_arch = "x86_64")]
+fn has_avx2() -> bool {
+    use std::is_x86_feature_detected as has;
+    has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt")
 }
 
 /// Compiles one body for each instruction set. In it, the constant `AVX2` says which.
@@ -70,7 +90,7 @@ macro_rules! handlers {
             $body
         }
         #[cfg(target_arch = "x86_64")]
-        #[target_feature(enable = "avx2,fma")]
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
         fn avx2(op: &Op, registers: Registers, cx: &mut Context<'_>) -> Step {
             body::<true>(op, registers, cx)
         }

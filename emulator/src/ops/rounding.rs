@@ -87,9 +87,24 @@ pub fn square_root([a, ..]: [u64; 4], mode: u32) -> u64 {
     .to_bits()
 }
 
-/// `fma.rm.f32`, without branches: `expf` is built on it.
+/// Whether [`multiply_add_down`] applies: the result is so near `c` that their difference is exact, and the product
+/// is not so small that its error could vanish. In `expf`, which is built on `fma.rm.f32`, that always holds.
+#[inline(always)]
+pub fn stays_near(a: f32, b: f32, c: f32) -> bool {
+    let product = (a * b).abs();
+    (product < 0.25 * c.abs()) & (c.abs() < 1e30) & ((product > 1e-20) | (a == 0.0))
+}
+
 #[inline(always)]
 pub fn multiply_add_down(a: f32, b: f32, c: f32) -> f32 {
+    let nearest = a.mul_add(b, c);
+    let too_high = a.mul_add(b, c - nearest) < 0.0;
+    let up = (nearest.to_bits() as i32 >> 31 | 1) as u32;
+    f32::from_bits(nearest.to_bits().wrapping_sub(if too_high { up } else { 0 }))
+}
+
+/// `fma.rm.f32` of any values.
+pub fn multiply_add_down_exactly(a: f32, b: f32, c: f32) -> f32 {
     // Negated, it rounds up, where a zero sum has the sign that it has when rounding to nearest.
     let (product, addend) = (-f64::from(a) * f64::from(b), -f64::from(c));
     let sum = product + addend;
@@ -108,8 +123,8 @@ pub fn multiply_add_odd(a: f32, b: f32, c: f32) -> f32 {
     let sum = product + c;
     let part = sum - product;
     let error = (product - (sum - part)) + (c - part);
-    let inward = u32::from((error < 0.0) != (sum < 0.0));
-    if error.abs() > 0.0 { f32::from_bits(sum.to_bits().wrapping_sub(inward) | 1) } else { sum }
+    let (inexact, inward) = (u32::from(error.abs() > 0.0), (error.to_bits() ^ sum.to_bits()) >> 31);
+    f32::from_bits(sum.to_bits().wrapping_sub(inward & inexact) | inexact)
 }
 
 #[inline(always)]

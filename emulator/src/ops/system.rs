@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use super::lanes::{LANES, each, packed_width};
-use super::{Handler, Handlers, NEXT, Op, Registers, Step, access, handlers, printf};
+use super::{Handler, Handlers, NEXT, Op, Registers, Step, atomic, handlers, printf};
 use crate::error::FaultKind;
 use crate::ir::{Effect, Special, Width};
 use crate::limits;
@@ -74,7 +74,7 @@ pub fn special(op: &Op, registers: Registers, cx: &mut Context<'_>) -> Step {
 /// These ops have their site in `small`.
 pub fn effect(effect: Effect) -> Handler {
     match effect {
-        Effect::Fence => access::fence,
+        Effect::Fence => atomic::fence,
         Effect::Sleep => sleep,
         Effect::Print => print,
         Effect::FailAssertion => fail_assertion,
@@ -108,7 +108,7 @@ fn print(op: &Op, registers: Registers, cx: &mut Context<'_>) -> Step {
         registers.set_lane(op.result, lane, result);
     }
     // Printing takes as long as thousands of other ops, and an interrupt should not have to wait.
-    cx.fuel = (cx.fuel - 2048).max(0);
+    cx.burn(2048);
     NEXT
 }
 

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::STACK;
-use crate::ir::{End, Function, Reg, Width};
+use crate::ir::{End, Function, Instruction, Reg, Width};
 use crate::ops::Slot;
 use crate::ops::lanes::Line;
 
@@ -131,6 +131,7 @@ fn intervals(function: &Function, exposed: &[Vec<usize>], is_fixed: impl Fn(usiz
     let (mut bounds, mut position) = (Vec::new(), 0);
     for (id, block) in function.blocks.iter().enumerate() {
         let start = position;
+
         let mut step = |sources: &[Reg], results: &mut dyn Iterator<Item = Reg>| {
             position += 2;
             sources.iter().for_each(|source| cover(source.index(), position - 1));
@@ -139,10 +140,9 @@ fn intervals(function: &Function, exposed: &[Vec<usize>], is_fixed: impl Fn(usiz
                 writers.get_mut(result.index()).into_iter().for_each(|writers| writers.push(id));
             }
         };
-        block
-            .instructions
-            .iter()
-            .for_each(|instruction| step(&instruction.sources, &mut instruction.result.into_iter()));
+        for Instruction { result, sources, .. } in &block.instructions {
+            step(sources, &mut result.iter().copied());
+        }
         step(block.end.sources(), &mut block.end.results());
         bounds.push((start, position));
         position += 1;

@@ -2,12 +2,16 @@
 
 use rustc_hash::FxHashMap;
 
+use super::address::{self, Variance};
 use super::allocate::{Allocation, File};
-use super::{AccessSite, Block, Layout, Program, Routine, SCRATCH, STACK, Variant, order, simplify};
+use super::{AccessSite, Block, Layout, Program, Routine, SCRATCH, STACK, Variant, flows, order, simplify};
+use crate::error::AccessKind;
 use crate::ir::{self, BlockId, Effect, End, FunctionId, Fusable, Instruction, Operation, Special, Width};
 use crate::link::Code;
 use crate::observe;
-use crate::ops::{Handler, Handlers, InstructionSet, Op, Slot, access, flow, fused, lanes, system};
+use crate::ops::{
+    Handler, Handlers, InstructionSet, Op, Slot, access, atomic, exchange, flow, fused, lanes, shape, system,
+};
 
 pub fn plan(code: &Code, layout: &Layout, variant: Variant) -> Program {
     let mut emitter = Emitter {
@@ -19,6 +23,7 @@ pub fn plan(code: &Code, layout: &Layout, variant: Variant) -> Program {
         transfers: Vec::new(),
         partial: Vec::new(),
         jumps: Vec::new(),
+        awaited: Vec::new(),
     };
     for &(id, frame) in &layout.functions {
         let mut function = code.functions[id as usize].clone();
@@ -34,6 +39,12 @@ pub fn plan(code: &Code, layout: &Layout, variant: Variant) -> Program {
         }
         emitter.function(id, function, frame.is_none());
     }
+    if layout.recurses {
+        emitter.program.own_lines.extend(STACK.lines(Width::Wide));
+    }
+    if variant == Variant::Watched {
+        emitter.program.targets = flows::targets(code, layout);
+    }
     emitter.finish()
 }
 
@@ -47,8 +58,10 @@ struct Emitter {
     transfers: Vec<Slot>,
     /// The ops for part of a warp. Until the end, those for a whole one are the program's.
     partial: Vec<Op>,
-    /// The ops that have targets, each with whether it is in `partial`.
+    /// The ops that end blocks, each with whether it is in `partial`.
     jumps: Vec<(bool, usize)>,
+    /// Of the current function's registers, those that a thread may be waiting on.
+    awaited: Vec<bool>,
 }
 
 fn op(run: Handler) -> Op {
@@ -68,13 +81,18 @@ impl Emitter {
     fn function(&mut self, id: FunctionId, mut function: ir::Function, recursive: bool) {
         order::order(&mut function, self.variant == Variant::Counted);
         simplify::prune(&mut function);
-        let mut fixed = vec![None; function.widths.len()];
-        for instruction in simplify::hoist(&mut function) {
-            self.hoisted(&instruction, &function.widths, &mut fixed);
-        }
+        let mut hoisted = simplify::hoist(&mut function);
         simplify::combine(&mut function);
+        let variances = Variance::of(&function, &hoisted);
+        hoisted.extend(address::survey(&mut function, &variances));
         simplify::prune(&mut function);
+        let mut fixed = vec![None; function.widths.len()];
+        let variances = Variance::of(&function, &hoisted);
+        for instruction in simplify::needed(hoisted, &function) {
+            self.hoisted(&instruction, &function.widths, &variances, &mut fixed);
+        }
         let allocation = self.file.allocate(&mut function, &fixed);
+        self.awaited = flows::awaited(&function);
 
         let entry = self.program.blocks.len() as BlockId;
         for mut block in function.blocks {
@@ -87,7 +105,13 @@ impl Emitter {
         self.program.routines.insert(id, Routine { entry, recursive, stack_bytes, registers: allocation.own });
     }
 
-    fn hoisted(&mut self, instruction: &Instruction, widths: &[Width], fixed: &mut [Option<Slot>]) {
+    fn hoisted(
+        &mut self,
+        instruction: &Instruction,
+        widths: &[Width],
+        variances: &[Variance],
+        fixed: &mut [Option<Slot>],
+    ) {
         let Some(result) = instruction.result else { return };
         let width = widths[result.index()];
         let known = match instruction.operation {
@@ -99,6 +123,9 @@ impl Emitter {
             let slot = self.file.fresh(width);
             let op = self.select(instruction, widths, |register| fixed[register.index()].unwrap_or(slot));
             self.program.setup.push(op);
+            if variances[result.index()] == Variance::ByThread {
+                self.program.own_lines.extend(slot.lines(width));
+            }
             if let Operation::Constant(bits) = instruction.operation {
                 self.constants.insert((width, bits), slot);
             }
@@ -135,16 +162,29 @@ impl Emitter {
                     ..self.vector(flow::branch())
                 },
             },
-            _ => op(flow::end),
+            End::Wait { kind, ref sources, results: [result, _], next }
+                if let Some(handlers) = exchange::select(kind) =>
+            {
+                let source = |index: usize| sources.get(index).map_or(SCRATCH, |&source| slot(source));
+                let (result, sources) = (result.map_or(SCRATCH, slot), [source(0), source(1), SCRATCH, source(2)]);
+                Op { result, sources, large: flow::pack_targets(next, flow::NOWHERE), ..self.vector(handlers) }
+            }
+            End::Wait { ref sources, next, .. } if sources.is_empty() => {
+                Op { large: flow::pack_targets(next, flow::NOWHERE), ..op(flow::sync) }
+            }
+            ref end => {
+                let run = if matches!(end, End::Exit) { flow::exit } else { flow::end };
+                Op { large: flow::pack_targets(flow::NOWHERE, flow::NOWHERE), ..op(run) }
+            }
         };
         block.instructions.iter().for_each(|instruction| self.instruction(instruction, widths, allocation));
 
-        let (last, jumps) = (Op { small: id, ..last }, matches!(block.end, End::Jump(_) | End::Branch { .. }));
+        let last = Op { small: id, ..last };
         if !matches!(block.end, End::Jump(next) if next == id + 1) {
-            self.jumps.extend(jumps.then_some((false, self.program.ops.len())));
+            self.jumps.push((false, self.program.ops.len()));
             self.program.ops.push(last);
         }
-        self.jumps.extend(jumps.then_some((true, self.partial.len())));
+        self.jumps.push((true, self.partial.len()));
         self.partial.push(last);
         let (end, site, sites) = (block.end.map_registers(slot), block.end_site, block.sites);
         self.program.blocks.push(Block { whole, partial, end, site, sites, function, only_exits });
@@ -154,6 +194,9 @@ impl Emitter {
         let main = self.select(instruction, widths, |register| allocation.slots[register.index()]);
         match (instruction.operation, self.variant) {
             (Operation::Move, _) if main.result == main.sources[0] => return,
+            // Nothing comes of a value that is read and never used, as with part of a vector.
+            (Operation::Access(access), Variant::Watched)
+                if access.kind == AccessKind::Read && instruction.result.is_none() => {}
             (Operation::Access(_), Variant::Watched | Variant::Counted) => {
                 self.both(Op { run: observe::access, ..main })
             }
@@ -180,7 +223,7 @@ impl Emitter {
             && access.strong
             && instruction.result.is_some()
         {
-            self.both(Op { sources: [main.result; 4], small: main.small, ..op(access::poll) });
+            self.both(Op { sources: [main.result; 4], small: main.small, ..op(atomic::poll) });
         }
     }
 
@@ -211,6 +254,8 @@ impl Emitter {
             }
             Operation::Move => vector(lanes::copy(width(&sources[0])), 0, 0),
             Operation::Lanewise(handlers) => vector(handlers, 0, 0),
+            Operation::Immediate(handlers, constant) => vector(handlers, constant, 0),
+            Operation::Survey(index) => vector(shape::survey(index), 0, 0),
             Operation::Scalar(function, mode) => {
                 plain(lanes::scalar, packed(mode), append(&mut program.scalars, function).into())
             }
@@ -219,10 +264,10 @@ impl Emitter {
                 vector(handlers, small, 0)
             }
             Operation::Access(access) => {
-                let address = width(&sources[0]);
-                let index =
-                    append(&mut program.accesses, AccessSite { access, site, address, uses_result: result.is_some() });
-                vector(access::select(&access, address), index, access.offset as u64)
+                let (base, uses_result) = (access.address.base.map(&slot), result.is_some());
+                let may_wait = result.is_some_and(|result| self.awaited[result.index()]);
+                let index = append(&mut program.accesses, AccessSite { access, site, base, uses_result, may_wait });
+                vector(access::select(&access), index, 0)
             }
             Operation::Send(word) => Op { result: self.transfer(word), ..vector(lanes::copy(Width::Narrow), 0, 0) },
             Operation::Receive(word) => {
@@ -248,7 +293,7 @@ impl Emitter {
             let index = if partial { base + index } else { index };
             let op = &mut program.ops[index];
             for side in [flow::THEN, flow::OTHERWISE] {
-                let target = &program.blocks[flow::target(op, side) as usize];
+                let Some(target) = program.blocks.get(flow::target(op, side) as usize) else { continue };
                 let start = if partial { target.partial } else { target.whole };
                 op.sources[2 + side] = Slot(start.wrapping_sub(index as u32));
             }

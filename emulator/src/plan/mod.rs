@@ -3,8 +3,10 @@
 //! For each function: put the blocks in an order in which lanes reconverge, take out what need not be computed for
 //! every block of the grid, combine instructions, pack the registers so that they stay in the cache, and emit.
 
+mod address;
 mod allocate;
 mod emit;
+mod flows;
 mod graph;
 mod layout;
 mod order;
@@ -42,9 +44,13 @@ pub struct Program {
     pub specials: Vec<Special>,
     /// The size of a warp's register file.
     pub lines: usize,
+    /// The lines of it that differ between warps that have not started.
+    pub own_lines: Vec<usize>,
     /// About how many 32-bit registers a thread needs.
     pub pressure: u32,
     pub watched: bool,
+    /// Only a watched program has them.
+    pub targets: flows::Targets,
 }
 
 pub struct Block {
@@ -69,7 +75,10 @@ pub struct Routine {
 pub struct AccessSite {
     pub access: Access,
     pub site: SiteId,
-    pub address: Width,
+    /// Where the address has its base.
+    pub base: Option<Slot>,
     /// Whether the thread looks at the value that it read.
     pub uses_result: bool,
+    /// Whether it may be waiting for that value to change.
+    pub may_wait: bool,
 }

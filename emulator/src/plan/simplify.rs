@@ -2,7 +2,6 @@
 
 use smallvec::smallvec;
 
-use crate::error::AccessKind;
 use crate::ir::{Block, End, Function, Fusable, Instruction, Operation, Reg};
 
 /// Takes out, in order, the instructions whose results a thread would get again in every block of the grid.
@@ -14,46 +13,91 @@ pub fn hoist(function: &mut Function) -> Vec<Instruction> {
     }
     let (mut invariant, mut hoisted) = (vec![false; function.widths.len()], Vec::new());
     for block in &mut function.blocks {
-        hoisted.extend(block.instructions.extract_if(.., |instruction| {
-            let Some(result) = instruction.result.filter(|result| definitions[result.index()] == 1) else {
+        block.instructions.retain_mut(|instruction| {
+            let Some(result) = instruction.result.filter(|_| instruction.operation.is_invariant()) else { return true };
+            if !instruction.sources.iter().all(|source| invariant[source.index()]) {
+                return true;
+            }
+            hoisted.push(instruction.clone());
+            if definitions[result.index()] == 1 {
+                invariant[result.index()] = true;
                 return false;
-            };
-            invariant[result.index()] = instruction.operation.is_invariant()
-                && instruction.sources.iter().all(|source| invariant[source.index()]);
-            invariant[result.index()]
-        }));
+            }
+            // A register that is also written elsewhere gets a copy.
+            let value = Reg(function.widths.len() as u32);
+            function.widths.push(function.widths[result.index()]);
+            hoisted.last_mut().into_iter().for_each(|last| last.result = Some(value));
+            (instruction.operation, instruction.sources) = (Operation::Move, smallvec![value]);
+            true
+        });
     }
+    hoisted
+}
+
+/// Those of the hoisted instructions that anything still depends on.
+pub fn needed(mut hoisted: Vec<Instruction>, function: &Function) -> Vec<Instruction> {
+    let mut used = vec![false; function.widths.len()];
+    for block in &function.blocks {
+        let bases = block.instructions.iter().filter_map(|instruction| match instruction.operation {
+            Operation::Access(access) => access.address.base,
+            _ => None,
+        });
+        let sources = block.instructions.iter().flat_map(|instruction| &instruction.sources).chain(block.end.sources());
+        sources.copied().chain(bases).for_each(|source| used[source.index()] = true);
+    }
+    hoisted.reverse();
+    hoisted.retain(|instruction| {
+        let needed = instruction.result.is_some_and(|result| used[result.index()]);
+        instruction.sources.iter().for_each(|source| used[source.index()] |= needed);
+        needed
+    });
+    hoisted.reverse();
     hoisted
 }
 
 /// Within each block: reads through copies, and fuses address arithmetic.
 pub fn combine(function: &mut Function) {
-    let mut latest = Latest(vec![None; function.widths.len()]);
+    let mut latest = Latest::new(function.widths.len());
     for Block { instructions, end, .. } in &mut function.blocks {
         for index in 0..instructions.len() {
             let (before, [instruction, ..]) = instructions.split_at_mut(index) else { break };
             instruction.sources.iter_mut().for_each(|source| latest.read_through_copy(before, source));
             latest.fuse(before, instruction);
-            if let Some(result) = instruction.result {
-                latest.0[result.index()] = Some(index);
-            }
+            latest.note(instruction, index);
         }
         end.sources_mut().iter_mut().for_each(|source| latest.read_through_copy(instructions, source));
-        instructions
-            .iter()
-            .filter_map(|instruction| instruction.result)
-            .for_each(|result| latest.0[result.index()] = None);
+        latest.forget(instructions);
     }
 }
 
 /// Where in the current block each register was last written.
-struct Latest(Vec<Option<usize>>);
+pub struct Latest(Vec<Option<usize>>);
 
 impl Latest {
+    pub fn new(registers: usize) -> Self {
+        Self(vec![None; registers])
+    }
+
+    pub fn position(&self, register: Reg) -> Option<usize> {
+        self.0.get(register.index()).copied().flatten()
+    }
+
+    pub fn note(&mut self, instruction: &Instruction, position: usize) {
+        if let Some(result) = instruction.result {
+            self.0[result.index()] = Some(position);
+        }
+    }
+
+    pub fn forget(&mut self, block: &[Instruction]) {
+        for result in block.iter().filter_map(|instruction| instruction.result) {
+            self.0.get_mut(result.index()).map(Option::take);
+        }
+    }
+
     /// The instruction that wrote a register, if its sources still hold what they held then.
-    fn definition<'a>(&self, before: &'a [Instruction], register: Reg) -> Option<&'a Instruction> {
-        let index = self.0[register.index()]?;
-        Some(&before[index]).filter(|it| it.sources.iter().all(|source| self.0[source.index()] < Some(index)))
+    pub fn definition<'a>(&self, before: &'a [Instruction], register: Reg) -> Option<&'a Instruction> {
+        let index = self.position(register)?;
+        Some(&before[index]).filter(|it| it.sources.iter().all(|&source| self.position(source) < Some(index)))
     }
 
     fn read_through_copy(&self, before: &[Instruction], register: &mut Reg) {
@@ -100,8 +144,7 @@ pub fn prune(function: &mut Function) {
         block.instructions.reverse();
         block.instructions.retain_mut(|instruction| {
             let unread = instruction.result.is_none_or(|result| uses[result.index()] == 0);
-            if unread && matches!(instruction.operation, Operation::Access(access) if access.kind == AccessKind::Atomic)
-            {
+            if unread && matches!(instruction.operation, Operation::Access(_)) {
                 instruction.result = None;
             }
             let dead = unread && !instruction.operation.has_effect();

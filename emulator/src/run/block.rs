@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use super::collective::{Meeting, source};
-use super::warp::{Outcome, Warp, fail};
+use super::warp::{Group, Outcome, Parked, Pause, Warp, fail};
 use super::{Context, Grid};
 use crate::error::{Deadlock, FaultKind, LaunchError, Waiters};
 use crate::ir::{self, Rendezvous};
@@ -38,6 +38,11 @@ pub struct Block<'a> {
     warps: Vec<Warp>,
     /// The warps that have not exited.
     live: u32,
+    /// Those that have not had a turn, and those that wait at `bar.sync 0` with all their lanes.
+    fresh: u32,
+    held: u32,
+    /// The last to exit.
+    latest: Option<usize>,
     barriers: [Barrier; BARRIERS],
     /// The barriers that some warp has arrived at.
     pending: u32,
@@ -50,13 +55,23 @@ impl<'a> Block<'a> {
             cx.warp = number;
             Warp::new(&mut cx)
         });
-        Self { warps: warps.collect(), cx, live: 0, barriers: Default::default(), pending: 0 }
+        Self {
+            warps: warps.collect(),
+            cx,
+            live: 0,
+            fresh: 0,
+            held: 0,
+            latest: None,
+            barriers: Default::default(),
+            pending: 0,
+        }
     }
 
     pub fn start(&mut self, number: u64) {
         self.cx.start_block(number);
         self.warps.iter_mut().for_each(|warp| warp.start(&self.cx));
         self.live = u32::MAX >> (LANES - self.warps.len());
+        self.fresh = self.live;
         for id in each(std::mem::take(&mut self.pending)) {
             self.barriers[id] = Barrier::default();
         }
@@ -68,24 +83,41 @@ impl<'a> Block<'a> {
     /// Gives each warp one turn.
     pub fn turn(&mut self) -> Result<Progress, LaunchError> {
         let (mut ran, mut worked) = (false, false);
-        for number in each(self.live) {
+        self.cx.tell_watcher(|watcher| watcher.block_resumed(&self.cx));
+        for number in each(self.live & !self.held) {
+            if let Some(latest) = self.latest.take().filter(|_| self.fresh >> number & 1 == 1)
+                && let Ok([warp, exited]) = self.warps.get_disjoint_mut([number, latest])
+            {
+                warp.inherit(exited, &self.cx);
+            }
+            self.fresh &= !(1 << number);
             let warp = &mut self.warps[number];
             if !warp.can_run() {
                 continue;
             }
             self.cx.warp = number as u32;
-            ran = true;
-            worked |= !warp.run(&mut self.cx).map_err(LaunchError::Fault)?;
-            if warp.live == 0 {
-                self.live &= !(1 << number);
+            let pause = warp.run(&mut self.cx).map_err(LaunchError::Fault)?;
+            (ran, worked) = (true, worked || pause != Pause::Spinning);
+            if pause == Pause::Held {
+                let barrier = &mut self.barriers[0];
+                (barrier.waiting, barrier.arrived, barrier.expected) =
+                    (barrier.waiting | 1 << number, barrier.arrived + 1, 0);
+                (self.held, self.pending) = (self.held | 1 << number, self.pending | 1);
+            } else if warp.live == 0 {
+                (self.live, self.latest) = (self.live & !(1 << number), Some(number));
             } else if !warp.can_run() {
                 self.arrive(number).map_err(LaunchError::Fault)?;
             }
-            each(self.pending).for_each(|id| self.open_if_full(id));
+            for id in each(self.pending) {
+                let Barrier { waiting, arrived, expected, .. } = self.barriers[id % BARRIERS];
+                if if expected == 0 { waiting == self.live } else { arrived >= expected } {
+                    self.open(id);
+                }
+            }
         }
         match (self.live, ran, worked) {
             (0, ..) => {
-                self.cx.tell_watcher(|watcher| watcher.block_finished(&self.cx));
+                self.cx.tell_watcher(|watcher| watcher.block_finished());
                 Ok(Progress::Finished)
             }
             (_, false, _) => Err(LaunchError::Deadlock(Box::new(self.deadlock()))),
@@ -95,6 +127,7 @@ impl<'a> Block<'a> {
     }
 
     /// A warp arrives at a barrier once all its lanes have.
+    #[inline(never)]
     fn arrive(&mut self, number: usize) -> Outcome {
         let (warp, cx) = (&mut self.warps[number], &self.cx);
         let (registers, first) = (warp.registers(), warp.parked[0]);
@@ -102,7 +135,8 @@ impl<'a> Block<'a> {
         if warp.parked.iter().any(|other| other.key != first.key || !matches!(other.kind, Rendezvous::Barrier(_))) {
             return Ok(());
         }
-        let threads: u32 = registers.lane(first.operands(cx).0[1], first.group.lanes.trailing_zeros() as usize);
+        let count = first.operands(cx).0.get(1);
+        let threads: u32 = count.map_or(0, |&count| registers.lane(count, first.group.lanes.trailing_zeros() as usize));
         let Some(barrier) = self.barriers.get_mut(first.key as usize).filter(|_| threads.is_multiple_of(32)) else {
             let problem = FaultKind::IllegalInstruction("a barrier needs a number below 16, and whole warps");
             return fail(cx, problem, cx.program.blocks[first.group.block as usize].site, first.group.lanes);
@@ -128,50 +162,59 @@ impl<'a> Block<'a> {
         Ok(())
     }
 
-    fn open_if_full(&mut self, id: usize) {
-        let barrier = self.barriers[id];
-        let full =
-            if barrier.expected == 0 { barrier.waiting == self.live } else { barrier.arrived >= barrier.expected };
-        if !full {
-            return;
-        }
-        self.barriers[id] = Barrier::default();
+    #[inline(never)]
+    fn open(&mut self, id: usize) {
+        let barrier = std::mem::take(&mut self.barriers[id]);
         self.pending &= !(1 << id);
         self.cx.tell_watcher(|watcher| {
             let arrivals = each(barrier.waiting).flat_map(|warp| {
-                let parked = self.warps[warp].parked.iter();
-                parked.map(move |parked| Arrival { warp, lanes: parked.group.lanes, block: parked.group.block })
+                self.waiting(warp).map(move |Parked { group, .. }| Arrival {
+                    warp,
+                    lanes: group.lanes,
+                    block: group.block,
+                })
             });
             watcher.barrier_opened(&self.cx, &arrivals.collect::<Vec<_>>(), barrier.expected == 0);
         });
-        for number in each(barrier.waiting) {
+        let parked = barrier.waiting & !self.held;
+        self.held &= !barrier.waiting;
+        for number in each(parked) {
             let warp = &mut self.warps[number];
             while let Some(parked) = warp.parked.pop() {
                 let result = match parked.kind {
-                    Rendezvous::Barrier(ir::Barrier::Count) => Some(barrier.ayes),
-                    Rendezvous::Barrier(ir::Barrier::All) => {
-                        Some(u32::from(barrier.ayes == barrier.voters).wrapping_neg())
+                    Rendezvous::Barrier(ir::Barrier::Count) => barrier.ayes,
+                    Rendezvous::Barrier(ir::Barrier::All) => u32::from(barrier.ayes == barrier.voters).wrapping_neg(),
+                    Rendezvous::Barrier(ir::Barrier::Any) => u32::from(barrier.ayes != 0).wrapping_neg(),
+                    _ => {
+                        warp.enqueue(Group { block: parked.operands(&self.cx).2, ..parked.group }, &self.cx);
+                        continue;
                     }
-                    Rendezvous::Barrier(ir::Barrier::Any) => Some(u32::from(barrier.ayes != 0).wrapping_neg()),
-                    _ => None,
                 };
-                warp.release(&[parked], result.map(|value| [value; LANES]).as_slice(), &self.cx);
+                warp.release(&[parked], &[[result; LANES]], &self.cx);
             }
             self.live &= !(u32::from(warp.live == 0) << number);
         }
     }
 
+    /// The lanes of a warp that wait, whether parked or held.
+    fn waiting(&self, number: usize) -> impl Iterator<Item = Parked> {
+        let warp = &self.warps[number];
+        let group = Group { lanes: warp.live, block: warp.held_at, depth: 0 };
+        let held = Parked { group, kind: Rendezvous::Barrier(ir::Barrier::Sync), key: 0 };
+        warp.parked.iter().copied().chain((self.held >> number & 1 == 1).then_some(held))
+    }
+
     fn deadlock(&mut self) -> Deadlock {
         let mut waiters: Vec<Waiters> = Vec::new();
-        for (number, warp) in self.warps.iter().enumerate() {
+        for number in 0..self.warps.len() {
             self.cx.warp = number as u32;
-            for parked in &warp.parked {
+            for parked in self.waiting(number) {
                 let location = self.cx.grid.code.locate(self.cx.program.blocks[parked.group.block as usize].site);
                 let (first, count) = (parked.group.lanes.trailing_zeros() as usize, parked.group.lanes.count_ones());
                 let at = match parked.kind {
                     Rendezvous::Barrier(_) => "a barrier",
                     Rendezvous::Warp => "a warp sync",
-                    Rendezvous::Shuffle(_) => "a warp shuffle",
+                    Rendezvous::Shuffle => "a warp shuffle",
                     Rendezvous::Vote(_) => "a warp vote",
                     Rendezvous::Match { .. } => "a warp match",
                     Rendezvous::Reduce(_) => "a warp reduction",

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::Context;
 use super::warp::{Group, Parked, Warp, lanes_where};
-use crate::ir::{BlockId, End, Reduction, Rendezvous, Shuffle, Vote};
+use crate::ir::{BlockId, End, Reduction, Rendezvous};
 use crate::ops::lanes::{LANES, Word, each};
 use crate::ops::{Registers, Slot};
 use crate::report::MaskProblem;
@@ -94,27 +94,21 @@ fn compute(meeting: &[Parked], here: u32, registers: Registers, cx: &Context<'_>
             cx.tell_watcher(|watcher| watcher.warp_synchronised(cx, members));
             everywhere(0, false)
         }
-        Rendezvous::Shuffle(mode) => {
-            let (values, (from, in_range)) = (source(1), shuffle_sources(mode, &source(2), &source(3)));
+        Rendezvous::Shuffle => {
+            let (values, from) = (source(1), source(2));
             if members != u32::MAX
                 && let Some(lane) = each(members).find(|&lane| members >> from[lane] & 1 == 0)
             {
                 report(lane, MaskProblem::AbsentSource { lane: from[lane] });
             }
             // What an absent lane gives is undefined. Zero is what hardware gives in practice.
-            let value = |lane: usize| values[from[lane] as usize % LANES] & predicate(here >> from[lane] & 1 == 1);
-            [std::array::from_fn(value), in_range]
+            let value =
+                |lane: usize| values[from[lane] as usize % LANES] & predicate(here.wrapping_shr(from[lane]) & 1 == 1);
+            [std::array::from_fn(value), [0; LANES]]
         }
         Rendezvous::Vote(vote) => {
             let votes = source(1);
-            let ayes = members & lanes_where(|lane| votes[lane] != 0);
-            let value = match vote {
-                Vote::All => predicate(ayes == members),
-                Vote::Any => predicate(ayes != 0),
-                Vote::Uniform => predicate(ayes == 0 || ayes == members),
-                Vote::Ballot => ayes,
-            };
-            everywhere(value, false)
+            everywhere(vote.outcome(members & lanes_where(|lane| votes[lane] != 0), members), false)
         }
         Rendezvous::Match { all } => {
             let values = self::source::<u64>(meeting, 1, registers, cx);
@@ -140,22 +134,4 @@ fn compute(meeting: &[Parked], here: u32, registers: Registers, cx: &Context<'_>
             everywhere(each(members).map(|lane| values[lane]).reduce(combine).unwrap_or(0), false)
         }
     }
-}
-
-/// The lane that each lane reads, and whether that was in range.
-fn shuffle_sources(mode: Shuffle, b: &[u32; LANES], c: &[u32; LANES]) -> ([u32; LANES], [u32; LANES]) {
-    let (mut from, mut valid) = ([0; LANES], [0; LANES]);
-    for index in 0..LANES {
-        let (lane, b, clamp, segment) =
-            (index as i32, b[index] as i32 & 31, c[index] as i32 & 31, c[index] as i32 >> 8 & 31);
-        let (first, bound) = (lane & segment, lane & segment | clamp & !segment);
-        let (source, in_range) = match mode {
-            Shuffle::Up => (lane - b, lane - b >= bound),
-            Shuffle::Down => (lane + b, lane + b <= bound),
-            Shuffle::Butterfly => (lane ^ b, lane ^ b <= bound),
-            Shuffle::Index => (first | b & !segment, first | b & !segment <= bound),
-        };
-        (from[index], valid[index]) = if in_range { (source as u32, u32::MAX) } else { (lane as u32, 0) };
-    }
-    (from, valid)
 }

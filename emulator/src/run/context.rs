@@ -5,17 +5,17 @@ use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
 
-use super::Grid;
+use super::{Area, Grid, Region};
 use crate::error::{AccessKind, Fault, FaultKind, Space, Thread};
-use crate::ir::{BlockId, LOCAL_WINDOW, PARAMETER_WINDOW, SHARED_WINDOW, SiteId, window_of};
+use crate::ir::{BlockId, Index, LOCAL_WINDOW, PARAMETER_WINDOW, SHARED_WINDOW, SiteId, window_of};
 use crate::memory::Allocation;
 use crate::observe::{Observer, Watcher};
 use crate::ops::lanes::LANES;
-use crate::ops::{LEAVE, Step};
-use crate::plan::Program;
+use crate::ops::{LEAVE, Registers, Step};
+use crate::plan::{AccessSite, Program};
 
 /// About how many ops a warp runs in loops before the next has its turn.
-const FUEL: i32 = 1 << 15;
+const FUEL: i32 = 1 << 13;
 /// Two polls this few ops apart that see the same value are a thread waiting.
 const SPIN_SPAN: i32 = 256;
 
@@ -23,34 +23,20 @@ const SPIN_SPAN: i32 = 256;
 #[derive(Clone, Copy)]
 pub enum Leave {
     Goto(BlockId),
-    Split { from: BlockId, taken: u32, then: BlockId, otherwise: BlockId },
+    Split {
+        from: BlockId,
+        taken: u32,
+        then: BlockId,
+        otherwise: BlockId,
+    },
+    /// At a `bar.sync 0`.
+    Sync {
+        from: BlockId,
+        next: BlockId,
+    },
     End(BlockId),
+    Exit,
     Fault,
-}
-
-/// Addresses that one access site may use.
-#[derive(Clone, Copy)]
-pub struct Region {
-    start: u64,
-    /// An element may start at any offset below this.
-    limit: u64,
-    host: *mut u8,
-    /// Address bits that must be zero.
-    pub misalignment: u64,
-    /// Only local memory has one: each thread has its own bytes at the same address.
-    pub thread_stride: usize,
-}
-
-impl Region {
-    const EMPTY: Region = Region { start: 0, limit: 0, host: ptr::null_mut(), misalignment: 0, thread_stride: 0 };
-
-    /// The host address of an element, if that and one `further` on are both inside.
-    #[inline(always)]
-    pub fn span(&self, address: u64, further: u64) -> Option<*mut u8> {
-        let offset = address.wrapping_sub(self.start);
-        let inside = offset < self.limit.saturating_sub(further) && address & self.misalignment == 0;
-        inside.then_some(self.host.wrapping_add(offset as usize))
-    }
 }
 
 pub struct Context<'a> {
@@ -99,7 +85,7 @@ impl<'a> Context<'a> {
             polled: vec![0; program.accesses.len()],
             fuel_at_poll: i32::MAX,
             shared: vec![Cell::new(0); grid.shared_bytes.div_ceil(8)],
-            local: vec![0; local_words * grid.block_threads],
+            local: vec![0; local_words * grid.block_threads.next_multiple_of(LANES)],
             local_words,
             held: Vec::new(),
         }
@@ -151,12 +137,19 @@ impl<'a> Context<'a> {
     }
 
     pub fn spin(&mut self) {
-        (self.fuel, self.spinning) = ((self.fuel - FUEL / 2).max(0), true);
+        self.burn(FUEL as u32 / 2);
+        self.spinning = true;
+    }
+
+    /// Counts slow work as so many ops, so that a turn takes about the same time whatever it does.
+    #[inline]
+    pub fn burn(&mut self, ops: u32) {
+        self.fuel = (self.fuel - ops as i32).max(0);
     }
 
     #[inline(always)]
-    pub fn region(&self, site: u32) -> Region {
-        self.regions[site as usize]
+    pub fn region(&self, site: u32) -> &Region {
+        &self.regions[site as usize]
     }
 
     pub fn shared_host_range(&self) -> Range<*mut u8> {
@@ -169,7 +162,7 @@ impl<'a> Context<'a> {
         let (old, needed) = (self.local_words, (bytes as usize).div_ceil(8));
         if needed > old {
             let words = needed.next_power_of_two();
-            let mut local = vec![0; words * self.grid.block_threads];
+            let mut local = vec![0; words * self.grid.block_threads.next_multiple_of(LANES)];
             for thread in 0..self.grid.block_threads {
                 local[thread * words..][..old].copy_from_slice(&self.local[thread * old..][..old]);
             }
@@ -178,25 +171,32 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Checks one lane's access in full, and has its site remember the region.
+    /// Checks a site's access at one index in full, and has the site remember the region.
     #[cold]
-    pub fn resolve(&mut self, site: u32, address: u64, lane: usize) -> Result<*mut u8, FaultKind> {
-        let access = self.program.accesses[site as usize].access;
-        let align = access.bytes.max(access.vector_bytes);
-        let (region, host) = self.find(access.kind, access.space, address, access.bytes, align, lane)?;
-        self.regions[site as usize] = region;
-        Ok(host)
+    pub fn resolve(&mut self, site: u32, index: i64, registers: Registers) -> Result<(), FaultKind> {
+        let AccessSite { access, base, .. } = &self.program.accesses[site as usize];
+        let sum = (index << access.address.shift).wrapping_add(access.offset) as u64;
+        let address = match (base, access.address.index) {
+            (Some(base), _) => sum.wrapping_add(registers.lane(*base, 0)),
+            (None, Index::Wide) => sum,
+            (None, _) => sum & u64::from(u32::MAX),
+        };
+        let (area, offset) = self.find(access.kind, access.space, address, access.bytes, access.alignment())?;
+        self.regions[site as usize] = Region::around(index, offset, area, access);
+        Ok(())
     }
 
     /// Reads up to eight bytes at a generic address.
     pub fn read(&mut self, lane: usize, address: u64, bytes: u32) -> Result<u64, FaultKind> {
-        let (_, host) = self.find(AccessKind::Read, Space::Generic, address, bytes, bytes, lane)?;
-        let mut value = [0; 8];
+        let (area, offset) = self.find(AccessKind::Read, Space::Generic, address, bytes, bytes)?;
+        let (host, mut value) =
+            (area.host.wrapping_add((self.first_thread() + lane) * area.thread_stride + offset), [0; 8]);
         // SAFETY: `find` has checked these bytes.
         value[..bytes as usize].copy_from_slice(unsafe { std::slice::from_raw_parts(host, bytes as usize) });
         Ok(u64::from_le_bytes(value))
     }
 
+    /// The area that an element lies in, and its offset there.
     fn find(
         &mut self,
         access: AccessKind,
@@ -204,31 +204,35 @@ impl<'a> Context<'a> {
         address: u64,
         bytes: u32,
         align: u32,
-        lane: usize,
-    ) -> Result<(Region, *mut u8), FaultKind> {
+    ) -> Result<(Area, usize), FaultKind> {
         let (space, window) = space_of(space, address);
-        let (mut start, mut thread_stride, reads) = (window, 0, access == AccessKind::Read);
-        let (host, size) = match space {
-            Space::Shared => (self.shared_host_range().start, self.grid.shared_bytes),
+        let (address, reads) = (address.wrapping_sub(window), access == AccessKind::Read);
+        let area = |host, bytes| Area { space, start: 0, host, bytes, thread_stride: 0 };
+        let area = match space {
+            Space::Shared => area(self.shared_host_range().start, self.grid.shared_bytes),
+            Space::Local if access == AccessKind::Atomic => {
+                return Err(FaultKind::IllegalInstruction("an atomic cannot update local memory"));
+            }
             Space::Local => {
-                thread_stride = self.local_words * 8;
-                (self.local.as_mut_ptr().cast(), thread_stride)
+                let bytes = self.local_words * 8;
+                Area { thread_stride: bytes, ..area(self.local.as_mut_ptr().cast(), bytes) }
             }
-            Space::Parameter if reads => (self.grid.parameters.as_ptr().cast_mut(), self.grid.parameters.len()),
-            Space::Constant if reads => (self.grid.code.constants.address as *mut u8, self.grid.code.constants.bytes),
-            Space::Global if let Some(allocation) = self.hold(address, !reads) => {
-                start = allocation.start;
-                (start as *mut u8, allocation.bytes)
+            Space::Parameter if reads => area(self.grid.parameters.as_ptr().cast_mut(), self.grid.parameters.len()),
+            Space::Constant if reads => {
+                area(self.grid.code.constants.address as *mut u8, self.grid.code.constants.bytes)
             }
-            _ => (ptr::null_mut(), 0),
+            Space::Global if let Some(&Allocation { start, bytes, .. }) = self.hold(address, !reads) => {
+                Area { start, ..area(start as *mut u8, bytes) }
+            }
+            _ => area(ptr::null_mut(), 0),
         };
-        let limit = (size as u64).saturating_sub(u64::from(bytes) - 1);
-        let region = Region { start, limit, host, misalignment: u64::from(align) - 1, thread_stride };
-        let (inside, shown) = (address.wrapping_sub(start) < limit, address.wrapping_sub(window));
-        match region.span(address, 0) {
-            Some(host) => Ok((region, host.wrapping_add((self.first_thread() + lane) * thread_stride))),
-            None if inside => Err(FaultKind::Misaligned { access, space, address: shown, bytes: align }),
-            None => Err(FaultKind::IllegalAddress { access, space, address: shown, bytes: align }),
+        let offset = (address - area.start) as usize;
+        if offset.saturating_add(bytes as usize) > area.bytes {
+            Err(FaultKind::IllegalAddress { access, space, address, bytes: align })
+        } else if !address.is_multiple_of(align.into()) {
+            Err(FaultKind::Misaligned { access, space, address, bytes: align })
+        } else {
+            Ok((area, offset))
         }
     }
 
@@ -251,8 +255,7 @@ impl<'a> Context<'a> {
 }
 
 /// The space that an address is in, and what that space's addresses are offset by.
-#[inline]
-pub fn space_of(space: Space, address: u64) -> (Space, u64) {
+fn space_of(space: Space, address: u64) -> (Space, u64) {
     match (space, window_of(address)) {
         (Space::Generic, SHARED_WINDOW) => (Space::Shared, SHARED_WINDOW),
         (Space::Generic, LOCAL_WINDOW) => (Space::Local, LOCAL_WINDOW),

@@ -43,8 +43,14 @@ pub struct Grid<'a> {
 }
 
 fn unflatten(number: u64, [x, y, _]: [u32; 3]) -> [u32; 3] {
-    let (x, y) = (u64::from(x), u64::from(y));
-    [number % x, number / x % y, number / x / y].map(|index| index as u32)
+    match u32::try_from(number) {
+        Ok(number) if number < x => [number, 0, 0],
+        Ok(number) => [number % x, number / x % y, number / x / y],
+        Err(_) => {
+            let (x, y) = (u64::from(x), u64::from(y));
+            [number % x, number / x % y, number / x / y].map(|index| index as u32)
+        }
+    }
 }
 
 impl<'a> Grid<'a> {
@@ -121,7 +127,7 @@ pub fn run(kernel: &Kernel, launch: &Launch<'_>) -> Result<Report, LaunchError> 
             _ => (Variant::Watched, 1, wanted),
         };
         let program = kernel.program(variant);
-        let (observer, queue) = (RefCell::new(Observer::new(program)), Queue::new(0..blocks, 1, room));
+        let (observer, queue) = (RefCell::new(Observer::new(grid, program)), Queue::new(0..blocks, 1, room));
         let observation = Observation { observer: &observer, program, stride, end };
         Worker::new(grid, &queue, Some(observation)).run(|| _ = clock.tick());
         (report, rest) = (observer.into_inner().finish(grid, program), queue.remaining());

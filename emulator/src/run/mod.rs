@@ -5,8 +5,10 @@ mod call;
 mod collective;
 mod context;
 mod grid;
+mod region;
 mod warp;
 mod worker;
 
-pub use context::{Context, Leave, Region, space_of};
+pub use context::{Context, Leave};
 pub use grid::{Grid, run};
+pub use region::{Area, Region};

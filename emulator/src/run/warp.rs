@@ -33,6 +33,16 @@ pub struct Parked {
     pub key: u32,
 }
 
+/// How a warp's turn ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pause {
+    /// See [`Warp::held_at`].
+    Held,
+    /// Some of its lanes seem to wait for other threads.
+    Spinning,
+    Other,
+}
+
 pub struct Warp {
     file: Vec<Line>,
     threads: u32,
@@ -43,6 +53,8 @@ pub struct Warp {
     /// Groups that have stepped aside until the warp's next turn.
     resting: Vec<Group>,
     pub parked: Vec<Parked>,
+    /// The block at whose `bar.sync 0` all live lanes wait together. Their group is then ready, and nothing is parked.
+    pub held_at: BlockId,
     pub frames: Vec<Frame>,
     tanks: u32,
 }
@@ -53,7 +65,7 @@ impl Warp {
         let threads = u32::MAX >> (LANES - (cx.grid.block_threads - cx.first_thread()).min(LANES));
         let file = vec![Line([0; LANES]); cx.program.lines];
         let (ready, resting, parked, frames) = Default::default();
-        let mut warp = Self { file, threads, live: 0, ready, resting, parked, frames, tanks: 0 };
+        let mut warp = Self { file, threads, live: 0, ready, resting, parked, held_at: 0, frames, tanks: 0 };
         cx.mask = u32::MAX;
         // SAFETY: these are the program's ops.
         unsafe { ops::execute(&cx.program.setup, 0, warp.registers(), cx) };
@@ -78,9 +90,19 @@ impl Warp {
         !self.ready.is_empty()
     }
 
-    /// Runs until every lane has exited or parked, or the turn is over. Says whether lanes were spinning.
-    pub fn run(&mut self, cx: &mut Context<'_>) -> Outcome<bool> {
-        let (program, registers, mut spun) = (cx.program, self.registers(), false);
+    /// Takes over the register file of a warp that has exited, which is still in the cache. Of what was hoisted, only
+    /// the values that depend on the thread differ between the two.
+    pub fn inherit(&mut self, exited: &mut Warp, cx: &Context<'_>) {
+        std::mem::swap(&mut self.file, &mut exited.file);
+        for &line in &cx.program.own_lines {
+            std::mem::swap(&mut self.file[line], &mut exited.file[line]);
+        }
+    }
+
+    /// Runs until every lane has exited or waits, or the turn is over.
+    #[inline]
+    pub fn run(&mut self, cx: &mut Context<'_>) -> Outcome<Pause> {
+        let (program, registers, mut pause) = (cx.program, self.registers(), Pause::Other);
         cx.refuel();
         while let Some(group) = self.ready.pop() {
             if cx.fuel <= 0 {
@@ -89,7 +111,7 @@ impl Warp {
                     self.ready.push(group);
                     break;
                 }
-                spun |= cx.spinning;
+                pause = if cx.spinning { Pause::Spinning } else { pause };
                 self.resting.push(group);
                 cx.refuel();
                 continue;
@@ -113,21 +135,34 @@ impl Warp {
                     self.enqueue(Group { lanes: taken, block: then, ..group }, cx);
                     self.enqueue(Group { lanes: group.lanes & !taken, block: otherwise, ..group }, cx);
                 }
-                Leave::End(block) => self.end(Group { block, ..group }, cx)?,
-                Leave::Fault => return cx.fault.take().map_or(Ok(spun), Err),
+                Leave::Exit => self.exit(group.lanes, cx),
+                Leave::Sync { from, next } if group.lanes == self.live => {
+                    self.ready.push(Group { block: next, ..group });
+                    self.held_at = from;
+                    return Ok(Pause::Held);
+                }
+                Leave::Sync { from: block, .. } | Leave::End(block) => self.end(Group { block, ..group }, cx)?,
+                Leave::Fault => return cx.fault.take().map_or(Ok(pause), Err),
             }
         }
         while let Some(group) = self.resting.pop() {
             self.enqueue(group, cx);
         }
-        Ok(spun)
+        Ok(pause)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn enqueue(&mut self, group: Group, cx: &Context<'_>) {
         if cx.program.blocks[group.block as usize].only_exits {
             return self.exit(group.lanes, cx);
         }
+        if self.ready.is_empty() {
+            return self.ready.push(group);
+        }
+        self.merge(group);
+    }
+
+    fn merge(&mut self, group: Group) {
         let urgency = |group: &Group| (group.depth, Reverse(group.block));
         let after = self.ready.iter().rposition(|other| urgency(other) <= urgency(&group));
         match after {
@@ -136,6 +171,7 @@ impl Warp {
         }
     }
 
+    #[inline]
     fn exit(&mut self, lanes: u32, cx: &Context<'_>) {
         self.live &= !lanes;
         if !self.parked.is_empty() {
@@ -143,10 +179,13 @@ impl Warp {
         }
     }
 
+    #[inline(never)]
     fn end(&mut self, group: Group, cx: &mut Context<'_>) -> Outcome {
         let block = &cx.program.blocks[group.block as usize];
         match block.end {
-            End::Exit => self.exit(group.lanes, cx),
+            End::Wait { kind, ref sources, .. } if sources.is_empty() => {
+                self.parked.push(Parked { group, kind, key: 0 })
+            }
             End::Wait { kind, ref sources, .. } => {
                 cx.fuel -= 16;
                 for (lanes, key) in partition(self.registers(), sources[0], Width::Narrow, group.lanes) {
@@ -168,7 +207,7 @@ impl Warp {
             }
             End::Call { callee, next } => self.call(group, callee, next, cx)?,
             End::Return => self.return_from(group, cx),
-            End::Jump(_) | End::Branch { .. } => unreachable!("ops take these themselves"),
+            End::Jump(_) | End::Branch { .. } | End::Exit => unreachable!("ops take these themselves"),
         }
         Ok(())
     }
@@ -182,7 +221,11 @@ pub fn fail<T>(cx: &Context<'_>, kind: FaultKind, site: SiteId, lanes: u32) -> O
 /// The sets of `lanes` that hold the same value, each with that value.
 #[inline]
 pub fn partition(registers: Registers, slot: Slot, width: Width, lanes: u32) -> impl Iterator<Item = (u32, u64)> {
-    partition_by(lanes, move |lane| registers.get(slot, width, lane))
+    let values: [u64; LANES] = match width {
+        Width::Narrow => std::array::from_fn(|lane| registers.lane::<u32>(slot, lane).into()),
+        Width::Wide => std::array::from_fn(|lane| registers.lane(slot, lane)),
+    };
+    partition_by(lanes, move |lane| values[lane % LANES])
 }
 
 #[inline]

@@ -1,0 +1,102 @@
+//! How the indexes of a warp's 32 lanes lie, worked out once for all the accesses that use them.
+//!
+//! A survey ignores the mask, so that it can be shared and hoisted. What idle lanes hold can make an access slow, but
+//! never wrong.
+
+use super::lanes::{CHUNK, CHUNKS, LANES, Lane, for_type};
+use super::vector::{Vector, reduce, vectors_of};
+use super::{Handlers, NEXT, Registers, Slot, Step, handlers};
+use crate::ir::Index;
+
+/// The step of indexes that have none.
+pub const IRREGULAR: i64 = i64::MIN;
+
+/// It lies in a 64-bit register.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Shape {
+    /// From `lowest`, where the step is irregular.
+    pub offsets: [u32; LANES],
+    pub lowest: i64,
+    pub highest: i64,
+    /// Every power of two that divides this divides all the distances between indexes.
+    pub spacing: i64,
+    /// From each lane to the next, and lane 0's index where there is such a step.
+    pub step: i64,
+    pub first: i64,
+    /// Where the step is irregular: the step within each run of eight lanes, as in a block that is 8 or 16 wide.
+    pub row_step: i64,
+}
+
+pub fn survey(index: Index) -> Handlers {
+    match index {
+        Index::Signed => handlers!(|op, registers, _| {
+            let (slot, sign) = (op.sources[0], Vector::<AVX2>::splat(1 << 31));
+            let keys = vectors_of!(|chunk| Vector(registers.chunk(slot, chunk)).xor(sign));
+            describe(registers, op.result, i32::MIN.into(), keys)
+        }),
+        Index::Unsigned => handlers!(|op, registers, _| {
+            let keys = vectors_of!(|chunk| Vector::<AVX2>(registers.chunk(op.sources[0], chunk)));
+            describe(registers, op.result, 0, keys)
+        }),
+        Index::Wide => handlers!(|op, registers, _| {
+            let slot = op.sources[0];
+            let upper = registers.lane::<u64>(slot, 0) >> 32;
+            let [a, b, c, d] = vectors_of!(|chunk| {
+                Vector::<AVX2>::halves::<true>(registers.chunk(slot, chunk)).xor(Vector::splat(upper as u32))
+            });
+            if !a.or(b).or(c.or(d)).is_zero() {
+                // SAFETY: nothing else refers to the result.
+                let shape = unsafe { &mut *registers.shape(op.result) };
+                // No region holds this.
+                (shape.lowest, shape.highest) = (i64::MIN, i64::MAX);
+                return NEXT;
+            }
+            let keys = vectors_of!(|chunk| Vector::<AVX2>::halves::<false>(registers.chunk(slot, chunk)));
+            describe(registers, op.result, (upper << 32) as i64, keys)
+        }),
+    }
+}
+
+pub fn indexes(index: Index, registers: Registers, slot: Slot) -> [i64; LANES] {
+    for_type!(index, { Index::Signed => i32, Index::Unsigned => u32, Index::Wide => i64 }, {
+        fn widened<T: Lane + Into<i64>>(word: T::Word) -> i64 {
+            T::from_word(word).into()
+        }
+        std::array::from_fn(|lane| widened::<T>(registers.lane(slot, lane)))
+    })
+}
+
+/// Each lane's index is `origin` plus its key.
+#[inline(always)]
+fn describe<const AVX2: bool>(registers: Registers, result: Slot, origin: i64, keys: [Vector<AVX2>; CHUNKS]) -> Step {
+    // SAFETY: nothing else refers to the result.
+    let shape = unsafe { &mut *registers.shape(result) };
+    let index = |key: u32| origin + i64::from(key);
+    let (first, last) = (index(keys[0].0[0]), index(keys[CHUNKS - 1].0[CHUNK - 1]));
+    let step = index(keys[0].0[1]) - first;
+    let ramp = Vector::LANE_NUMBERS.times(Vector::splat(step as u32));
+    // Where a row has this step, these are all its first key.
+    let starts = vectors_of!(|chunk| keys[chunk].minus(ramp));
+    // This also rules out keys that wrap around.
+    if last - first == step * (LANES as i64 - 1) {
+        let [a, b, c, d] = vectors_of!(|chunk| {
+            starts[chunk].xor(Vector::splat(keys[0].0[0].wrapping_add((step * (chunk * CHUNK) as i64) as u32)))
+        });
+        if a.or(b).or(c.or(d)).is_zero() {
+            (shape.lowest, shape.highest) = (first.min(last), first.max(last));
+            (shape.spacing, shape.step, shape.first) = (step, step, first);
+            return NEXT;
+        }
+    }
+    let (least, most) = (reduce!(keys, min), reduce!(keys, max).0[0]);
+    let offsets = vectors_of!(|chunk| keys[chunk].minus(least));
+    let [a, b, c, d] = vectors_of!(|chunk| starts[chunk].xor(starts[chunk].permute(Vector::splat(0))));
+    // A row could wrap around only among keys that are far apart.
+    let in_rows = a.or(b).or(c.or(d)).is_zero() && most - least.0[0] < 1 << 31;
+    shape.offsets.as_chunks_mut().0.copy_from_slice(&vectors_of!(|chunk| offsets[chunk].0));
+    (shape.lowest, shape.highest) = (index(least.0[0]), index(most));
+    (shape.spacing, shape.step) = (reduce!(offsets, or).0[0].into(), IRREGULAR);
+    shape.row_step = if in_rows { step } else { IRREGULAR };
+    NEXT
+}
