@@ -144,7 +144,7 @@ pub enum ObjectKind {
 
 impl PartialEq for Function {
     fn eq(&self, other: &Function) -> bool {
-        self.id == other.id
+        self.id == other.id && (self.id.0 != 0 || self.definition == other.definition)
     }
 }
 

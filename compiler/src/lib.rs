@@ -3,10 +3,12 @@
 //! This crate knows nothing of the interpreter or of devices. It learns about globals through [`Host`], and gives back
 //! text and plain data. The pipeline reads in this order: [`source`] finds a function's syntax; `front` types it and
 //! builds `ir`, drawing on the table of [`builtins`]; `back` turns that into LLVM IR and PTX.
-#![allow(dead_code, unused)]
 
+mod back;
 pub mod diagnostic;
+mod facts;
 pub mod fault;
+mod front;
 pub mod host;
 pub mod options;
 mod ir;
@@ -19,6 +21,7 @@ pub mod builtins;
 mod program;
 
 pub use diagnostic::{Diagnostic, ErrorClass};
+pub use facts::Facts;
 pub use host::{Constant, Dependency, Function, Host, ObjectId, Query};
 pub use options::{Entry, Options, Request, Target};
 pub use program::{CodegenError, Inference, LlvmStage, Program, Ptx, infer};

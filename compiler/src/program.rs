@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use crate::back;
 use crate::diagnostic::Diagnostic;
-use crate::fault::{Fault, Record};
+use crate::fault::{self, Fault, Record};
+use crate::front::{self, Typed};
 use crate::host::{Dependency, External, Host};
+use crate::ir::{self, Exit, Op};
 use crate::options::{Request, Target};
 use crate::trace::Trace;
 use crate::types::Type;
@@ -19,8 +22,13 @@ pub struct Inference {
 
 /// Types a function and all that it calls.
 pub fn infer(request: &Request, host: &mut dyn Host) -> Inference {
-    let program = Err(vec![Diagnostic::new(request.function.definition.span(), "the compiler has not landed yet")]);
-    Inference { program, trace: Trace::default(), dependencies: Vec::new() }
+    let (typed, trace, dependencies) = front::translate(request, host);
+    let program = typed.and_then(|typed| {
+        let internal =
+            |problem| Diagnostic::new(request.function.definition.span(), format!("internal compiler error {problem}"));
+        Program::new(typed).map_err(|problem| vec![internal(problem)])
+    });
+    Inference { program, trace, dependencies }
 }
 
 /// A typed program. It prints as its IR.
@@ -38,6 +46,7 @@ pub struct Program {
     /// It can write a fault record.
     pub can_fault: bool,
     pub prints: bool,
+    module: ir::Module,
 }
 
 #[derive(Clone, Debug)]
@@ -67,23 +76,52 @@ pub enum CodegenError {
 }
 
 impl Program {
+    fn new(Typed { mut module, returns, externals, recursive }: Typed) -> Result<Program, String> {
+        ir::verify(&module)?;
+        ir::passes::run(&mut module);
+        ir::verify(&module)?;
+        let has = |test: &dyn Fn(&Op) -> bool| {
+            module.functions.iter().flat_map(ir::Function::instructions).any(|it| test(&it.op))
+        };
+        let externals: Vec<_> =
+            externals.into_iter().filter(|it| has(&|op| *op == Op::External(it.name.as_str().into()))).collect();
+        let ends_in_fault =
+            module.functions.iter().flat_map(|it| &it.blocks).any(|block| matches!(block.exit, Exit::Fault(..)));
+        Ok(Program {
+            name: module.functions[0].name.clone(),
+            cooperative: has(&|op| *op == Op::GridSync) || externals.iter().any(|external| external.cooperative),
+            can_fault: ends_in_fault
+                || has(&|op| matches!(op, Op::Index(Some(_)) | Op::UnsignedIndex(_) | Op::Check(_) | Op::Descend(_))),
+            prints: has(&|op| matches!(op, Op::Print(_))),
+            returns,
+            externals,
+            recursive,
+            module,
+        })
+    }
+
     pub fn ptx(&self, target: &Target) -> Result<Ptx, CodegenError> {
-        Err(CodegenError::Internal("not landed".into()))
+        back::ptx(&self.module, target)
     }
 
     /// The LLVM IR that [`Program::ptx`] passes through.
     pub fn llvm(&self, target: &Target, stage: LlvmStage) -> Result<String, CodegenError> {
-        Err(CodegenError::Internal("not landed".into()))
+        back::llvm(&self.module, target, stage)
+    }
+
+    /// Whether it may write to the memory of the argument at this position.
+    pub fn writes(&self, argument: usize) -> bool {
+        self.module.writes(argument)
     }
 
     /// `None` if the record is not of this program.
     pub fn explain(&self, record: &Record) -> Option<Fault> {
-        None
+        fault::explain(&self.module.sites, record)
     }
 }
 
 impl std::fmt::Display for Program {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        Ok(())
+        self.module.fmt(f)
     }
 }

@@ -52,12 +52,14 @@ impl SourceFile {
     ///
     /// Syntax errors elsewhere in the file, such as a cell's magics, do no harm.
     pub fn definitions(self: &Arc<Self>, name: &str, first_line: u32) -> Vec<Definition> {
-        let module = self.syntax.get_or_init(|| {
-            ruff_python_parser::parse_unchecked_source(&self.text, ast::PySourceType::Ipynb).into_syntax()
-        });
         let mut finder = Finder { file: self, name, first_line, found: Vec::new() };
-        finder.visit_body(&module.body);
+        finder.visit_body(&self.syntax().body);
         finder.found
+    }
+
+    pub(crate) fn syntax(&self) -> &ast::ModModule {
+        let parse = || ruff_python_parser::parse_unchecked_source(&self.text, ast::PySourceType::Ipynb).into_syntax();
+        self.syntax.get_or_init(parse)
     }
 
     /// The line and column of a byte offset, both from 1.

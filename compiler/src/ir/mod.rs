@@ -170,6 +170,8 @@ pub(crate) struct Storage {
     /// The variable that holds it, for listings and reports. It may repeat, and need not be ASCII.
     pub name: String,
     pub space: Space,
+    /// The extents of an array that the source declares. Otherwise empty.
+    pub shape: Vec<u64>,
     pub size: u64,
     pub align: u64,
 }

@@ -76,6 +76,8 @@ impl Display for Internal {
             Internal::Enumerate(of) => write!(f, "enumerate[{of}]"),
             Internal::Zip(of) => write!(f, "zip[{}]", of.iter().format(", ")),
             Internal::Reversed(of) => write!(f, "reversed[{of}]"),
+            Internal::Unrolled(of) => of.fmt(f),
+            Internal::Formatted(_) => f.write_str("f-string"),
             Internal::Flat(of) => write!(f, "flat[{of}]"),
             Internal::Closure(closure) => write!(f, "function {}", closure.definition.name()),
             Internal::Method(name, _) => write!(f, "method {name}"),

@@ -20,6 +20,10 @@ pub enum Internal {
     Enumerate(Arc<Type>),
     Zip(Arc<[Type]>),
     Reversed(Arc<Type>),
+    /// From `literal_unroll`: a loop over it is unrolled, so that each item may be a constant.
+    Unrolled(Arc<Type>),
+    /// An f-string: its fields, text among them, each with its format specification.
+    Formatted(Arc<[(Type, Arc<str>)]>),
     /// `array.flat`.
     Flat(Arc<Type>),
     Closure(Arc<Closure>),

@@ -1,0 +1,204 @@
+//! Calls, by the kind of thing that is called.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use ruff_python_ast::{self as ast, Expr};
+
+use super::arguments::{self, Arguments, Parameter, Passing};
+use super::instance::{Callee, Key};
+use super::{Error, Fallible, Frame, Value, advice, error};
+use crate::builtins::{self, Builtin};
+use crate::host::{Constant, Function, Query};
+use crate::options::{Inline, Options};
+use crate::types::{Internal, Signature, TupleClass, Type};
+
+impl Frame<'_> {
+    pub(super) fn call_expression(&mut self, call: &ast::ExprCall) -> Fallible {
+        if let Expr::Subscript(launch) = &*call.func {
+            let kernel =
+                self.untraced(
+                    |frame| if launch.value.is_name_expr() { frame.expression(&launch.value).ok() } else { None },
+                );
+            if kernel.is_some_and(|kernel| matches!(kernel.ty.constant(), Some(Constant::Function(_)))) {
+                return Err(error("a kernel cannot launch another").help("call it as a function, without `[...]`"));
+            }
+        }
+        let callee = self.expression(&call.func)?;
+        // What cannot be called at all is the error, whatever its arguments are.
+        if let Some(Constant::Object(object)) = callee.ty.constant() {
+            return Err(advice::uncallable(object).at(callee.at));
+        }
+        let arguments = self.arguments(&call.arguments)?;
+        self.call(&callee, arguments)
+    }
+
+    pub(super) fn arguments(&mut self, syntax: &ast::Arguments) -> Fallible<Arguments> {
+        let mut arguments = Arguments { positional: self.spread(&syntax.args)?, keywords: Vec::new() };
+        for keyword in &syntax.keywords {
+            let name =
+                keyword.arg.as_ref().ok_or_else(|| error("`**` is not supported in a kernel").at(keyword.range))?;
+            arguments.keywords.push((name.as_str().into(), self.expression(&keyword.value)?));
+        }
+        Ok(arguments)
+    }
+
+    fn call(&mut self, callee: &Value, mut arguments: Arguments) -> Fallible {
+        let callee = &self.unwrap(callee);
+        let mut on = |receiver: Value, name: &str, frame: &mut Self| {
+            arguments.positional.insert(0, receiver);
+            frame.call_builtin(builtins::named(name)?, std::mem::take(&mut arguments))
+        };
+        match (&callee.ty, callee.ty.constant()) {
+            (Type::Internal(Internal::Method(name, ty)), _) => {
+                on(callee.with((**ty).clone(), &callee.parts), name, self)
+            }
+            (_, Some(Constant::Type(_))) => on(callee.clone(), "dtype.__call__", self),
+            (Type::Internal(Internal::Closure(_)), _) => self.call_closure(callee, arguments),
+            (_, Some(Constant::Builtin(name))) => self.call_builtin(builtins::named(name)?, arguments),
+            (_, Some(Constant::Function(function))) => self.call_function(function, arguments),
+            (_, Some(Constant::External(external))) => self.call_external(external, arguments),
+            (_, Some(Constant::TupleClass(class))) => self.construct(class, arguments),
+            (_, Some(Constant::Object(object))) => Err(advice::uncallable(object).at(callee.at)),
+            (other, _) => {
+                let help = match other {
+                    Type::Array(_) => Some("index an array with square brackets"),
+                    _ => other.as_number().map(|_| "leave out the parentheses"),
+                };
+                Err(error(format!("{other} cannot be called")).about(callee).help_if(help))
+            }
+        }
+    }
+
+    /// A builtin gets `*args` spread out, keyword-only arguments first, and none for what is left out at the end.
+    fn call_builtin(&mut self, builtin: &'static Builtin, arguments: Arguments) -> Fallible {
+        let parameters = arguments::parse(builtin.parameters);
+        let mut bound = arguments.clone().bind(builtin.short_name(), &parameters)?;
+        let Some(rest) = parameters.iter().position(|parameter| parameter.passing == Passing::Rest) else {
+            while bound.pop_if(|last| last.is_none()).is_some() {}
+            return self.apply(builtin, &bound.into_iter().map(|it| it.unwrap_or_else(Value::none)).collect_vec());
+        };
+        bound.remove(rest);
+        let named = bound.into_iter().map(|it| it.unwrap_or_else(Value::none));
+        self.apply(builtin, &named.chain(arguments.positional.into_iter().skip(rest)).collect_vec())
+    }
+
+    fn construct(&mut self, class: &Arc<TupleClass>, arguments: Arguments) -> Fallible {
+        let required = class.fields.len().saturating_sub(class.defaults.len());
+        let fields = class.fields.iter().enumerate();
+        let parameters =
+            fields.map(|(index, name)| Parameter { name, passing: Passing::Either, optional: index >= required });
+        let bound = arguments.bind(&class.name, &parameters.collect_vec())?.into_iter().enumerate();
+        let items =
+            bound.map(|(index, item)| item.map_or_else(|| self.constant(&class.defaults[index - required]), Ok));
+        Ok(Value::named_tuple(items.collect::<Fallible<Vec<_>>>()?, Some(class.clone())))
+    }
+
+    /// Calls one of the compiler's own routines.
+    pub fn routine(&mut self, name: &str, arguments: &[Value]) -> Fallible {
+        let function =
+            builtins::routine(name).ok_or_else(|| error(format!("internal compiler error: no routine {name}")))?;
+        let arguments = Arguments { positional: arguments.to_vec(), keywords: Vec::new() };
+        self.untraced(|frame| frame.call_function(&function, arguments))
+    }
+
+    /// One value for each of a host function's parameters.
+    pub(super) fn complete(&mut self, function: &Function, mut arguments: Arguments) -> Fallible<Vec<Value>> {
+        if let Some(receiver) = &function.receiver {
+            arguments.positional.insert(0, self.constant(receiver)?);
+        }
+        let parameters = function.definition.parameters();
+        let bound = arguments.bind(function.definition.name(), &parameters)?;
+        let mut default = |name: &str| {
+            let found = self.ask(Query::Default(function.id, name.into()));
+            self.constant(&found.ok_or_else(|| error(format!("the default of '{name}' has been removed")))?)
+        };
+        bound
+            .into_iter()
+            .zip(&parameters)
+            .map(|(value, parameter)| value.map_or_else(|| default(parameter.name), Ok))
+            .collect()
+    }
+
+    fn call_function(&mut self, function: &Arc<Function>, arguments: Arguments) -> Fallible {
+        let mut values = self.complete(function, arguments)?;
+        let mut returns = None;
+        if !function.signatures.is_empty() {
+            let skipped = usize::from(function.receiver.is_some());
+            let signature = self.fit(function.definition.name(), &function.signatures, &mut values[skipped..])?;
+            returns = signature.returns.clone();
+        }
+        let options = match &function.options {
+            Some(own) => own.clone(),
+            None if function.id.0 == 0 => Options { weak_literals: true, debug: false, ..self.inherited_options() },
+            None => self.inherited_options(),
+        };
+        let values: Vec<Value> = values.iter().map(|value| self.close(value)).try_collect()?;
+        let arguments = values.iter().map(|value| value.ty.clone()).collect();
+        let key =
+            Key { callee: Callee::Function(function.clone()), options, arguments, returns, constants: Vec::new() };
+        self.invoke(key, &values)
+    }
+
+    pub(super) fn inherited_options(&self) -> Options {
+        Options { inline: Inline::Auto, max_registers: None, launch_bounds: Vec::new(), ..self.options.clone() }
+    }
+
+    /// Converts the values to the declared signature that suits them best.
+    pub(super) fn fit<'s>(
+        &mut self,
+        name: &str,
+        signatures: &'s [Signature],
+        values: &mut [Value],
+    ) -> Fallible<&'s Signature> {
+        let types = values.iter().map(|value| value.ty.clone()).collect_vec();
+        let rated = signatures.iter().filter_map(|signature| Some((signature.rating(&types)?, signature)));
+        let Some((_, signature)) = rated.min_by_key(|(rating, _)| *rating) else {
+            let candidates = signatures
+                .iter()
+                .map(|it| (format!("{name}({})", it.arguments.iter().format(", ")), it.arguments.clone()));
+            return Err(no_candidate(
+                format!("{name}({}) fits no declared signature", types.iter().format(", ")),
+                values,
+                candidates,
+            ));
+        };
+        for (value, ty) in values.iter_mut().zip(&signature.arguments) {
+            *value = self.cast(value, ty)?;
+        }
+        Ok(signature)
+    }
+}
+
+/// The most candidates that a failed call lists.
+const MAX_CANDIDATES: usize = 4;
+
+/// Lists the nearest candidates, each as its text and parameter types, with why it was rejected.
+pub(super) fn no_candidate(
+    message: String,
+    values: &[Value],
+    candidates: impl Iterator<Item = (String, Vec<Type>)>,
+) -> Error {
+    let rejected = candidates.map(|(text, types)| {
+        let costs = values.iter().zip(&types).map(|(value, ty)| value.ty.conversion(ty)).collect_vec();
+        let worst = costs.iter().position(Option::is_none).or_else(|| costs.iter().position_max());
+        let reason = match worst.filter(|_| types.len() == values.len()) {
+            None => format!("takes {} argument{}", types.len(), if types.len() == 1 { "" } else { "s" }),
+            Some(index) if types.len() == 1 => format!("{} is not {}", values[index].ty, types[index]),
+            Some(index) => format!("argument {} is {}, not {}", index + 1, values[index].ty, types[index]),
+        };
+        let distance = (
+            types.len() != values.len(),
+            costs.iter().filter(|cost| cost.is_none()).count(),
+            costs.iter().flatten().map(|&cost| cost as u32).sum::<u32>(),
+        );
+        (distance, format!("{text}: {reason}"))
+    });
+    let lines = rejected.sorted_by_key(|(distance, _)| *distance).map(|(_, line)| line).collect_vec();
+    let problem = values.iter().fold(error(message), Error::blame);
+    let more = (lines.len() > MAX_CANDIDATES).then(|| format!("and {} more", lines.len() - MAX_CANDIDATES));
+    match lines.into_iter().take(MAX_CANDIDATES).chain(more).join("\n  ") {
+        listed if listed.is_empty() => problem,
+        listed => problem.note(format!("the nearest candidates are\n  {listed}")),
+    }
+}

@@ -1,0 +1,155 @@
+//! Expressions.
+
+use ruff_python_ast::{self as ast, Expr, Operator, UnaryOp};
+use ruff_text_size::Ranged;
+
+use super::frame::with_stack;
+use super::{Error, Fallible, Frame, Value, advice, constant, error};
+use crate::host::{Constant, Query};
+use crate::source::Definition;
+use crate::trace::Step;
+use crate::types::Type;
+
+/// The most items in a tuple, counting those of the tuples inside it.
+const MAX_TUPLE_ITEMS: usize = 65_536;
+
+impl Frame<'_> {
+    pub(super) fn expression(&mut self, expression: &Expr) -> Fallible {
+        let (outer, range) = (self.here, expression.range());
+        self.move_to(range);
+        let value = with_stack(|| self.evaluate(expression)).and_then(|value| {
+            if value.ty.weight() > MAX_TUPLE_ITEMS {
+                return Err(
+                    error(format!("this holds more than the limit of {MAX_TUPLE_ITEMS} items")).help("use an array")
+                );
+            }
+            Ok(if expression.is_name_expr() && !value.origin.is_empty() {
+                Value { at: range, ..value }
+            } else {
+                value.placed(range)
+            })
+        });
+        self.move_to(outer);
+        value.map_err(|problem| problem.at(range))
+    }
+
+    /// Where nothing can keep or change a list or a set, as after `in`, one that is written out serves as a tuple.
+    pub(super) fn collection(&mut self, expression: &Expr) -> Fallible {
+        match expression {
+            Expr::List(ast::ExprList { elts, .. }) => Ok(Value::tuple(self.spread(elts)?).placed(expression.range())),
+            _ => self.expression(expression),
+        }
+    }
+
+    fn evaluate(&mut self, expression: &Expr) -> Fallible {
+        if let Some(literal) = constant::literal(expression) {
+            let value = self.constant(&literal)?;
+            self.trace(self.here, &value.ty, Step::Literal);
+            return Ok(value);
+        }
+        match expression {
+            Expr::Name(name) => self.name(&name.id),
+            Expr::Attribute(attribute) => {
+                let owner = self.expression(&attribute.value)?;
+                self.attribute(&owner, &attribute.attr).map_err(|problem| problem.at(attribute.attr.range))
+            }
+            Expr::Subscript(item) => {
+                let operands = [self.expression(&item.value)?, self.expression(&item.slice)?];
+                self.operator("operator.getitem", &operands)
+            }
+            Expr::Slice(slice) => {
+                let mut bound =
+                    |bound: &Option<Box<Expr>>| bound.as_ref().map_or(Ok(Value::none()), |it| self.expression(it));
+                let bounds = [bound(&slice.lower)?, bound(&slice.upper)?, bound(&slice.step)?];
+                self.builtin("builtins.slice", &bounds)
+            }
+            Expr::BinOp(binary) => {
+                let operands = [self.expression(&binary.left)?, self.expression(&binary.right)?];
+                self.operator(binary_name(binary.op), &operands)
+            }
+            Expr::UnaryOp(unary) => {
+                let name = match unary.op {
+                    UnaryOp::Invert => "operator.invert",
+                    UnaryOp::Not => "operator.not_",
+                    UnaryOp::UAdd => "operator.pos",
+                    UnaryOp::USub => "operator.neg",
+                };
+                let operand = self.expression(&unary.operand)?;
+                self.operator(name, &[operand])
+            }
+            Expr::Compare(chain) => self.comparison(chain),
+            Expr::BoolOp(chain) => self.short_circuit(chain),
+            Expr::If(choice) => self.conditional(choice),
+            Expr::Call(call) => self.call_expression(call),
+            Expr::Tuple(tuple) => Ok(Value::tuple(self.spread(&tuple.elts)?)),
+            Expr::Named(named) => {
+                let value = self.expression(&named.value);
+                let value = self.recover(value);
+                self.assign(&named.target, value.clone());
+                if value.ty.is_unknown() { Err(Error::FOLLOWS) } else { Ok(value) }
+            }
+            Expr::Lambda(lambda) => self.closure(Definition::of_lambda(&self.definition.0.file, lambda)),
+            Expr::FString(text) => self.formatted(text),
+            _ => Err(advice::unsupported_expression(expression)),
+        }
+    }
+
+    /// The values of a list of expressions, some of which may be starred.
+    pub(super) fn spread(&mut self, expressions: &[Expr]) -> Fallible<Vec<Value>> {
+        let mut values = Vec::with_capacity(expressions.len());
+        for expression in expressions {
+            if let Expr::Starred(starred) = expression {
+                let value = self.expression(&starred.value)?;
+                values.extend(value.items().ok_or_else(|| error("only a tuple can follow `*`").about(&value))?);
+            } else {
+                values.push(self.expression(expression)?);
+            }
+        }
+        Ok(values)
+    }
+
+    fn name(&mut self, name: &str) -> Fallible {
+        if let Some(binding) = self.binding(name) {
+            let value = binding.read(|| format!("`{name}`"))?;
+            self.trace(self.here, &value.ty, Step::Variable(name.into()));
+            return Ok(value);
+        }
+        if self.definition.names().bound.contains(name) {
+            let help = "assign it first. A name that a function assigns anywhere is local everywhere in it";
+            return Err(error(format!("`{name}` is used before it is assigned")).help(help));
+        }
+        let Some(found) = self.ask(Query::Name(self.scope.id, name.into())) else {
+            let mut known = self.host.names(self.scope.id);
+            known.extend(self.definition.names().bound.iter().map(ToString::to_string));
+            return Err(error(format!("name '{name}' is not defined")).help_if(advice::for_name(name, &known)));
+        };
+        self.captured(&found)
+    }
+
+    pub(super) fn captured(&mut self, constant: &Constant) -> Fallible {
+        let value = self.constant(constant)?;
+        // Modules and functions would only crowd the trace.
+        if !matches!(value.ty, Type::Static(_)) {
+            self.trace(self.here, &value.ty, Step::Captured);
+        }
+        Ok(value)
+    }
+}
+
+pub(super) fn binary_name(operator: Operator) -> &'static str {
+    match operator {
+        Operator::Add => "operator.add",
+        Operator::Sub => "operator.sub",
+        Operator::Mult => "operator.mul",
+        Operator::MatMult => "operator.matmul",
+        Operator::Div => "operator.truediv",
+        Operator::Mod => "operator.mod",
+        Operator::Pow => "operator.pow",
+        Operator::LShift => "operator.lshift",
+        Operator::RShift => "operator.rshift",
+        Operator::BitOr => "operator.or_",
+        Operator::BitXor => "operator.xor",
+        Operator::BitAnd => "operator.and_",
+        Operator::FloorDiv => "operator.floordiv",
+    }
+}

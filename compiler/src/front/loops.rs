@@ -1,0 +1,301 @@
+//! Loops, whose heads are typed by iterating to a fixed point.
+
+use std::rc::Rc;
+
+use ruff_python_ast::{self as ast, Stmt};
+use ruff_text_size::Ranged;
+
+use super::flow::{Binding, Env, Path};
+use super::{Fallible, Frame, Value, error};
+use crate::ir::{self, Binary, Compare, Exit, Op, Ty};
+use crate::scope::Names;
+use crate::trace::Step;
+use crate::types::{Internal, Number, Type};
+
+/// Loops that make at most this many turns in all do not poll the cancel flag.
+const MAX_UNPOLLED_TURNS: u64 = 4096;
+/// The most copies of one loop body that unrolling makes, counting the loops around it.
+const MAX_UNROLLED: u64 = 4096;
+
+/// The paths that leave a turn of a loop early.
+#[derive(Default)]
+pub(super) struct Exits {
+    pub breaks: Vec<Path>,
+    pub continues: Vec<Path>,
+}
+
+/// How one turn ends.
+#[derive(Default)]
+struct Turn {
+    /// The way back to the head, and the next value of any counter.
+    again: Option<(Path, Option<ir::Value>)>,
+    finished: Vec<Path>,
+    breaks: Vec<Path>,
+}
+
+/// A range's counter.
+struct Count {
+    number: Number,
+    start: ir::Value,
+    stop: ir::Value,
+    step: ir::Value,
+}
+
+impl Frame<'_> {
+    pub(super) fn while_loop(&mut self, statement: &Stmt, repeat: &ast::StmtWhile) {
+        let turn = self.settle(statement, None, |frame, _| {
+            let fork = frame.condition(&repeat.test);
+            let breaks = frame.turn(None, |frame| frame.block_on(fork.yes, &repeat.body));
+            Turn { again: frame.leave().map(|path| (path, None)), finished: fork.no, breaks }
+        });
+        self.finish(turn, &repeat.orelse);
+    }
+
+    pub(super) fn for_loop(&mut self, statement: &Stmt, each: &ast::StmtFor) {
+        self.move_to(each.iter.range());
+        let turn = self.collection(&each.iter).and_then(|sequence| {
+            let sequence = self.unwrap(&sequence);
+            self.iterate(statement, each, &sequence)
+        });
+        let turn = turn.unwrap_or_else(|problem| {
+            // The body may hold errors of its own.
+            let unknown = self.recover(Err(problem));
+            let [start, stop, step] = [(); 3].map(|()| self.ir.fresh(Ty::I64));
+            self.counted(statement, each, &Count { number: Number::I64, start, stop, step }, None, |_, _| {
+                Ok(unknown.clone())
+            })
+        });
+        self.finish(turn, &each.orelse);
+    }
+
+    fn iterate(&mut self, statement: &Stmt, each: &ast::StmtFor, sequence: &Value) -> Fallible<Turn> {
+        if let (&Type::Internal(Internal::Range(number)), &[start, stop, step]) = (&sequence.ty, &sequence.parts[..]) {
+            let is_constant = sequence.parts.iter().all(|&part| self.ir.known(part).is_some());
+            let turns = if is_constant { self.length(sequence).map(|length| self.ir.known(length))? } else { None };
+            let count = Count { number, start, stop, step };
+            return Ok(self.counted(statement, each, &count, turns, |_, index| Ok(Value::scalar(number, index))));
+        }
+        let length = self.length(sequence)?;
+        if sequence.ty.needs_unrolling() {
+            return self.unroll(each, sequence, length);
+        }
+        let count = Count { number: Number::I64, start: self.ir.i64(0), stop: length, step: self.ir.i64(1) };
+        Ok(self.counted(statement, each, &count, self.ir.known(length), |frame, index| frame.nth(sequence, index)))
+    }
+
+    fn unroll(&mut self, each: &ast::StmtFor, sequence: &Value, length: ir::Value) -> Fallible<Turn> {
+        let Some(length) = self.ir.known(length) else {
+            return Err(error("a loop over items of different types needs a constant length").about(sequence));
+        };
+        let outer = std::mem::take(&mut self.unrolled);
+        let copies = length.saturating_mul(outer.last().copied().unwrap_or(1));
+        if copies > MAX_UNROLLED {
+            self.unrolled = outer;
+            let message =
+                format!("unrolling would make {copies} copies of this loop's body, and the limit is {MAX_UNROLLED}");
+            return Err(error(message).help("a tuple whose items have one type needs no unrolling"));
+        }
+        let mut breaks = Vec::new();
+        for index in 0..length {
+            if !self.reachable {
+                break;
+            }
+            self.unrolled = [&outer[..], &[index, copies]].concat();
+            let item = self.nth_constant(sequence, index as i64);
+            breaks.extend(self.turn(Some(1), |frame| frame.body_with(each, item)));
+        }
+        self.unrolled = outer;
+        Ok(Turn { again: None, finished: self.leave().into_iter().collect(), breaks })
+    }
+
+    fn body_with(&mut self, each: &ast::StmtFor, item: Fallible) {
+        let item = self.recover(item).placed(each.iter.range());
+        self.assign(&each.target, item);
+        self.block(&each.body);
+    }
+
+    /// The test is at the foot, on the counter before its step, so that no bound can make the counter overflow.
+    fn counted(
+        &mut self,
+        statement: &Stmt,
+        each: &ast::StmtFor,
+        count: &Count,
+        turns: Option<u64>,
+        item: impl Fn(&mut Self, ir::Value) -> Fallible,
+    ) -> Turn {
+        let enters = self.precedes(count, count.start, count.stop);
+        let fork = self.fork(enters);
+        if fork.yes.is_empty() {
+            self.block_on(fork.yes, &each.body);
+            return Turn { finished: fork.no, ..Turn::default() };
+        }
+        self.join(fork.yes);
+        let signed = count.number.is_signed();
+        let limit = (self.ir.known_signed(count.step).map(i64::abs) != Some(1)).then(|| {
+            self.ir.binary(if signed { Binary::SSubSaturating } else { Binary::USubSaturating }, count.stop, count.step)
+        });
+        let mut turn = self.settle(statement, Some(count.start), |frame, index| {
+            let index = index.unwrap_or(count.start);
+            let item = item(frame, index);
+            let breaks = frame.turn(turns, |frame| frame.body_with(each, item));
+            if !frame.reachable {
+                return Turn { breaks, ..Turn::default() };
+            }
+            let next = frame.ir.binary(if signed { Binary::Advance } else { Binary::Add }, index, count.step);
+            let goes_on = match limit {
+                Some(limit) => frame.precedes(count, index, limit),
+                None => frame.precedes(count, next, count.stop),
+            };
+            let mut fork = frame.fork(goes_on);
+            Turn { again: fork.yes.pop().map(|path| (path, Some(next))), finished: fork.no, breaks }
+        });
+        turn.finished.splice(0..0, fork.no);
+        turn
+    }
+
+    /// Whether `a` comes before `b` in the direction of the step.
+    fn precedes(&mut self, count: &Count, a: ir::Value, b: ir::Value) -> ir::Value {
+        let less = if count.number.is_signed() { Compare::SLt } else { Compare::ULt };
+        let zero = self.ir.like(count.step, 0);
+        let rises = self.ir.compare(less, zero, count.step);
+        let (low, high) = (self.ir.select(rises, a, b), self.ir.select(rises, b, a));
+        self.ir.compare(less, low, high)
+    }
+
+    /// Types one turn, up to where `continue` leads. `turns` is how many the loop makes, if that is constant.
+    fn turn(&mut self, turns: Option<u64>, body: impl FnOnce(&mut Self)) -> Vec<Path> {
+        let beside = std::mem::replace(&mut self.turns, 1);
+        self.loops.push(Exits::default());
+        body(self);
+        let Exits { breaks, mut continues } = self.loops.pop().unwrap_or_default();
+        continues.extend(self.leave());
+        self.join(continues);
+        self.turns = self.turns.saturating_mul(turns.unwrap_or(u64::MAX));
+        if self.turns > MAX_UNPOLLED_TURNS {
+            self.turns = 1;
+            if self.reachable && self.is_checked_launch() && self.ir.function.definition.is_some() {
+                self.ir.emit(Op::Poll, &[], &[]);
+            }
+        }
+        self.turns = self.turns.max(beside);
+        breaks
+    }
+
+    fn finish(&mut self, turn: Turn, otherwise: &[Stmt]) {
+        self.block_on(turn.finished, otherwise);
+        let paths = self.leave().into_iter().chain(turn.breaks).collect();
+        self.join(paths);
+    }
+
+    /// Walks a loop until the types at its head cover those at its foot.
+    fn settle(
+        &mut self,
+        statement: &Stmt,
+        counter: Option<ir::Value>,
+        mut walk: impl FnMut(&mut Self, Option<ir::Value>) -> Turn,
+    ) -> Turn {
+        let assigned = Names::assigned(statement);
+        let slots: Vec<usize> =
+            assigned.union(&self.definition.names().shared).filter_map(|name| self.slot(name)).collect();
+        let key = (statement.range(), self.unrolled.clone());
+        let mut head: Env = slots.iter().map(|&slot| self.env[slot].clone()).collect();
+        for (covering, earlier) in head.iter_mut().zip(self.loop_types.get(&key).into_iter().flatten()) {
+            *covering = Binding::cover(covering.take(), earlier);
+        }
+        loop {
+            let checkpoint = self.checkpoint();
+            let block = self.enter(&slots, &head, counter);
+            let index = counter.map(|counter| self.ir.parameter(block, self.ir.ty(counter)));
+            let mut turn = walk(self, index);
+            let Some((foot, next)) = turn.again.take() else { return turn };
+            let wider: Env =
+                head.iter().zip(&slots).map(|(it, &slot)| Binding::cover(it.clone(), &foot.env[slot])).collect();
+            if wider.iter().zip(&head).all(|(a, b)| Binding::is_same(a, b)) {
+                self.join(vec![foot]);
+                let arguments = self.carried(&slots, &head, next);
+                self.ir.exit(Exit::Jump(block, arguments));
+                self.reachable = false;
+                self.loop_types.insert(key, head);
+                return turn;
+            }
+            head = wider;
+            self.rewind(checkpoint);
+        }
+    }
+
+    /// Jumps to a new head, whose parameters hold the variables in `slots` with the types in `head`.
+    fn enter(&mut self, slots: &[usize], head: &Env, counter: Option<ir::Value>) -> ir::BlockId {
+        let arguments = self.carried(slots, head, counter);
+        let block = self.ir.new_block();
+        self.ir.exit(Exit::Jump(block, arguments));
+        self.ir.block = block;
+        for (&slot, covering) in slots.iter().zip(head) {
+            let before = std::mem::replace(&mut self.env[slot], covering.clone());
+            let Some(value) = covering.as_ref().and_then(|binding| binding.value()) else { continue };
+            let parts: ir::Values = value.ty.parts().into_iter().map(|ty| self.ir.parameter(block, ty)).collect();
+            self.env[slot] = Some(Rc::new(Binding::Held(value.with(value.ty.clone(), &parts))));
+            if let Some(before) = before.as_ref().and_then(|binding| binding.value())
+                && before.ty != value.ty
+                && !before.ty.is_unknown()
+            {
+                let step = Step::Widen { variable: self.variables[slot].clone(), from: before.ty.clone() };
+                self.trace(value.origin, &value.ty, step);
+            }
+        }
+        block
+    }
+
+    fn carried(&mut self, slots: &[usize], head: &Env, counter: Option<ir::Value>) -> Vec<ir::Value> {
+        let mut arguments = Vec::new();
+        for (&slot, covering) in slots.iter().zip(head) {
+            if let Some(value) = covering.as_ref().and_then(|binding| binding.value()) {
+                arguments.extend(self.carry(&self.env[slot].clone(), &value.ty));
+            }
+        }
+        arguments.extend(counter);
+        arguments
+    }
+
+    /// A builtin's own loop over `0..count`. `body` takes the index and the state, and gives the next state.
+    pub fn fold_over(
+        &mut self,
+        count: ir::Value,
+        state: &[ir::Value],
+        body: impl FnOnce(&mut Self, ir::Value, &[ir::Value]) -> Fallible<ir::Values>,
+    ) -> Fallible<ir::Values> {
+        let (head, zero) = (self.ir.new_block(), self.ir.i64(0));
+        self.ir.exit(Exit::Jump(head, [&[zero], state].concat()));
+        self.ir.block = head;
+        let index = self.ir.parameter(head, Ty::I64);
+        let state: ir::Values = state.iter().map(|&part| self.ir.parameter(head, self.ir.ty(part))).collect();
+        let goes_on = self.ir.compare(Compare::SLt, index, count);
+        let [inside, after] = self.ir.branch(goes_on);
+        self.ir.block = inside;
+        let next_state = body(self, index, &state)?;
+        if self.is_checked_launch() && self.ir.known(count).is_none_or(|count| count > MAX_UNPOLLED_TURNS) {
+            self.ir.emit(Op::Poll, &[], &[]);
+        }
+        let next = self.ir.binary_with(Binary::Advance, index, 1);
+        self.ir.exit(Exit::Jump(head, [&[next], &next_state[..]].concat()));
+        self.ir.block = after;
+        Ok(state)
+    }
+
+    /// A builtin's own branch: the scalars that `body` gives if the condition holds, and else `otherwise`.
+    pub fn when(
+        &mut self,
+        condition: ir::Value,
+        otherwise: &[ir::Value],
+        body: impl FnOnce(&mut Self) -> Fallible<ir::Values>,
+    ) -> Fallible<ir::Values> {
+        let [yes, no] = self.ir.branch(condition);
+        let after = self.ir.new_block();
+        self.ir.block = no;
+        self.ir.exit(Exit::Jump(after, otherwise.to_vec()));
+        self.ir.block = yes;
+        let results = body(self)?;
+        self.ir.exit(Exit::Jump(after, results.to_vec()));
+        self.ir.block = after;
+        Ok(otherwise.iter().map(|&part| self.ir.parameter(after, self.ir.ty(part))).collect())
+    }
+}

@@ -1,0 +1,208 @@
+//! Loads and stores of whole values, records' fields, and the memory that a program declares.
+
+use std::sync::Arc;
+
+use super::{Array, Fallible, Frame, Value, advice, error};
+use crate::diagnostic::ErrorClass;
+use crate::host::Constant;
+use crate::ir::{self, Binary, Compare, Op, Space, Storage, StorageId, Ty};
+use crate::types::{ArrayType, Field, Layout, RecordType, Type};
+
+/// The size of a module's constant bank, less some room for libdevice's tables.
+const CONSTANT_BYTES: u64 = 60 << 10;
+
+impl Frame<'_> {
+    /// `align` is what is known of the address. A record or a string is not copied: its value refers to the memory.
+    pub fn load(&mut self, ty: &Type, address: ir::Value, align: u64) -> Value {
+        match ty {
+            Type::Record(record) if record.align > align => {
+                Value::scalar(Type::Record(Arc::new(RecordType { align, ..(**record).clone() })), address)
+            }
+            Type::Record(_) | Type::Chars { .. } => Value::scalar(ty.clone(), address),
+            _ => {
+                let parts = ty.parts().into_iter().zip(0..).map(|(part, index)| {
+                    let stored = if part == Ty::I1 { Ty::I8 } else { part };
+                    let size = u64::from(stored.bits() / 8);
+                    let address = self.ir.offset_by(address, index * size);
+                    let loaded = self.ir.compute(Op::Load { align: align.min(size) }, &[address], stored);
+                    if part == Ty::I1 { self.ir.compare_with(Compare::Ne, loaded, 0) } else { loaded }
+                });
+                Value::new(ty.clone(), parts)
+            }
+        }
+    }
+
+    /// Converts the value to `ty` first.
+    pub fn store(&mut self, ty: &Type, address: ir::Value, align: u64, value: &Value) -> Fallible<()> {
+        let value = self.unwrap(value);
+        match (ty, &value.ty) {
+            (Type::Record(to), Type::Record(from)) if to.fields == from.fields && to.size == from.size => {
+                let align = align.min(from.align).min(to.align);
+                self.ir.emit(Op::Copy { size: to.size, align }, &[address, value.part()], &[]);
+            }
+            (Type::Record(record), Type::Tuple(tuple)) if tuple.items.len() == record.fields.len() => {
+                let record_value = self.load(ty, address, align);
+                for (field, item) in record.fields.iter().zip(value.spread()) {
+                    self.set_field(&record_value, field, &item)?;
+                }
+            }
+            (&Type::Chars { unicode, len }, _) => self.store_text(unicode, len, address, align, &value)?,
+            _ => {
+                for (part, index) in self.cast(&value, ty)?.parts.into_iter().zip(0..) {
+                    let part = if self.ir.ty(part) == Ty::I1 { self.ir.resize(part, false, Ty::I8) } else { part };
+                    let size = u64::from(self.ir.ty(part).bits() / 8);
+                    let address = self.ir.offset_by(address, index * size);
+                    self.ir.emit(Op::Store { align: align.min(size) }, &[address, part], &[]);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Cuts the text, or pads it with zeros, as NumPy does.
+    fn store_text(&mut self, unicode: bool, len: u64, address: ir::Value, align: u64, text: &Value) -> Fallible<()> {
+        let (unit, ty) = if unicode { (4, Ty::I32) } else { (1, Ty::I8) };
+        let Some((source, available)) = self.characters(text, unicode) else {
+            return Err(error(format!("{} cannot be stored as {}", text.ty, Type::Chars { unicode, len })).about(text));
+        };
+        let count = self.ir.constant(Ty::I64, len);
+        let copy = |frame: &mut Self, index: ir::Value, _: &[ir::Value]| {
+            let character = frame.character(source, available, ty, index)?;
+            let address = frame.ir.offset(address, index, unit);
+            Ok(frame.ir.emit(Op::Store { align: align.min(unit) }, &[address, character], &[]))
+        };
+        self.fold_over(count, &[], copy).map(drop)
+    }
+
+    /// The address and length of a string of this kind, constant or not.
+    pub fn characters(&mut self, text: &Value, unicode: bool) -> Option<(ir::Value, u64)> {
+        let (bytes, len): (Arc<[u8]>, usize) = match (&text.ty, text.ty.constant()) {
+            (&Type::Chars { unicode: kind, len }, _) if kind == unicode => return Some((text.part(), len)),
+            (_, Some(Constant::Str(text))) if unicode => {
+                (text.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(), text.chars().count())
+            }
+            (_, Some(Constant::Bytes(bytes))) if !unicode => (bytes.clone(), bytes.len()),
+            _ => return None,
+        };
+        Some((self.read_only("text", bytes, 4), len as u64))
+    }
+
+    /// Zero past the end.
+    pub fn character(&mut self, text: ir::Value, len: u64, ty: Ty, index: ir::Value) -> Fallible<ir::Value> {
+        let (is_inside, zero) = (self.ir.compare_with(Compare::SLt, index, len as i64), self.ir.constant(ty, 0));
+        let read = self.when(is_inside, &[zero], |frame| {
+            let address = frame.ir.offset(text, index, (ty.bits() / 8).into());
+            Ok(frame.ir.emit(Op::Load { align: 1 }, &[address], &[ty]))
+        });
+        Ok(read?[0])
+    }
+
+    /// A field of a record, or that field of every record in an array.
+    pub fn field(&mut self, owner: &Value, field: &Field) -> Fallible {
+        let align = field_alignment(owner, field);
+        let address = self.ir.offset_by(owner.part(), field.offset);
+        if field.shape.is_empty() && matches!(owner.ty, Type::Record(_)) {
+            return Ok(self.load(&field.ty, address, align));
+        }
+        let shape: ir::Values = field.shape.iter().map(|&extent| self.ir.constant(Ty::I64, extent)).collect();
+        let aligned = field.ty.storage().is_some_and(|(_, natural)| natural <= align);
+        let ty =
+            ArrayType { element: field.ty.clone(), ndim: shape.len(), layout: Layout::C, readonly: false, aligned };
+        let mut view = Array { ty, address, shape, strides: ir::Values::new() };
+        if let Type::Array(_) = owner.ty {
+            let outer = Array::of(owner)?;
+            view.strides = outer.strides(self).into_iter().chain(view.strides(self)).collect();
+            view.shape.insert_from_slice(0, &outer.shape);
+            view.ty = ArrayType { ndim: view.shape.len(), layout: Layout::Any, readonly: outer.ty.readonly, ..view.ty };
+        }
+        Ok(view.value())
+    }
+
+    pub fn set_field(&mut self, owner: &Value, field: &Field, value: &Value) -> Fallible<()> {
+        if field.shape.is_empty() && matches!(owner.ty, Type::Record(_)) {
+            let address = self.ir.offset_by(owner.part(), field.offset);
+            return self.store(&field.ty, address, field_alignment(owner, field), value);
+        }
+        let view = self.field(owner, field)?;
+        Array::writable(&owner.with(view.ty, &view.parts))?.assign(self, value)
+    }
+
+    /// The address of an array that the current expression declares.
+    pub fn declare(&mut self, space: Space, ty: &Type, shape: Vec<u64>, size: u64, align: u64) -> ir::Value {
+        let kind = if matches!(space, Space::Local) { Type::tuple(vec![ty.clone()]) } else { ty.clone() };
+        let id = *self.declared.entry((self.here, kind, size)).or_insert_with(|| {
+            let name = self.target.as_deref().unwrap_or("array").into();
+            self.unit.storage.push(Storage { name, space, shape, size, align });
+            StorageId(self.unit.storage.len() as u32 - 1)
+        });
+        self.ir.compute(Op::Address(id), &[], Ty::Ptr)
+    }
+
+    /// The address of these bytes. Those that constant memory has no more room for go to global memory.
+    pub fn read_only(&mut self, name: &str, bytes: Arc<[u8]>, align: u64) -> ir::Value {
+        let size = bytes.len() as u64;
+        let is_constant = |space: &Space| matches!(space, Space::Constant(_));
+        let holds = |storage: &Storage| match &storage.space {
+            Space::Constant(held) | Space::Global(held) => {
+                storage.align >= align && (Arc::ptr_eq(held, &bytes) || *held == bytes)
+            }
+            _ => false,
+        };
+        let index = self.unit.storage.iter().position(holds).unwrap_or_else(|| {
+            let constants = self.unit.storage.iter().filter(|storage| is_constant(&storage.space));
+            let used: u64 = constants.map(|storage| storage.size.next_multiple_of(16)).sum();
+            let space = if used + size > CONSTANT_BYTES {
+                Space::Global(bytes.clone())
+            } else {
+                Space::Constant(bytes.clone())
+            };
+            self.unit.storage.push(Storage { name: name.into(), space, shape: Vec::new(), size, align });
+            self.unit.storage.len() - 1
+        });
+        self.ir.compute(Op::Address(StorageId(index as u32)), &[], Ty::Ptr)
+    }
+
+    /// A scratch place in the frame, for a result that a callee writes through a pointer.
+    pub fn scratch(&mut self, size: u64) -> ir::Value {
+        self.unit.storage.push(Storage {
+            name: "result".into(),
+            space: Space::Local,
+            shape: Vec::new(),
+            size,
+            align: size.next_power_of_two().min(16),
+        });
+        self.ir.compute(Op::Address(StorageId(self.unit.storage.len() as u32 - 1)), &[], Ty::Ptr)
+    }
+
+    pub fn product(&mut self, factors: &[ir::Value]) -> ir::Value {
+        let one = self.ir.i64(1);
+        factors.iter().fold(one, |product, &factor| self.ir.binary(Binary::Mul, product, factor))
+    }
+}
+
+impl Type {
+    /// The record type of a record, or of an array of them.
+    pub(crate) fn record(&self) -> Option<&Arc<RecordType>> {
+        match self {
+            Type::Record(record) => Some(record),
+            Type::Array(array) => array.element.record(),
+            _ => None,
+        }
+    }
+}
+
+impl RecordType {
+    pub(crate) fn field(&self, name: &str) -> Fallible<&Field> {
+        self.fields.iter().find(|field| field.name == name).ok_or_else(|| {
+            let names: Vec<String> = self.fields.iter().map(|field| field.name.clone()).collect();
+            let help = advice::spelling(name, &names).unwrap_or_else(|| format!("its fields are {}", names.join(", ")));
+            error(format!("the record has no field '{name}'")).help(help).class(ErrorClass::Key)
+        })
+    }
+}
+
+fn field_alignment(owner: &Value, field: &Field) -> u64 {
+    let is_aligned = !matches!(&owner.ty, Type::Array(array) if !array.aligned);
+    let record = owner.ty.record().filter(|_| is_aligned).map_or(1, |record| record.align.max(1));
+    1 << (record | field.offset).trailing_zeros()
+}

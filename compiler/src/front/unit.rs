@@ -1,0 +1,121 @@
+//! One compilation: the entry, all that it calls, and all that it asked of the host.
+
+use rustc_hash::FxHashMap;
+
+use super::Frame;
+use super::instance::{Finished, Instance, InstanceId, Key};
+use crate::builtins;
+use crate::diagnostic::Diagnostic;
+use crate::fault::{Exception, Piece, Site};
+use crate::host::{Constant, Dependency, External, Host, ObjectId, Query};
+use crate::ir::{self, FunctionId, Op, SiteId};
+use crate::options::{Entry, Request};
+use crate::source::Span;
+use crate::trace::Trace;
+use crate::types::Type;
+
+pub(super) struct Unit {
+    pub entry: Entry,
+    pub instances: Vec<(Key, Instance)>,
+    pub index: FxHashMap<Key, InstanceId>,
+    /// How many instances are open.
+    pub depth: usize,
+    pub storage: Vec<ir::Storage>,
+    pub parameters: Vec<ir::Parameter>,
+    pub externals: Vec<std::sync::Arc<External>>,
+    sites: Vec<Site>,
+    dependencies: Vec<Dependency>,
+    answered: FxHashMap<Query, usize>,
+}
+
+/// A program that typed.
+pub(crate) struct Typed {
+    pub module: ir::Module,
+    pub returns: Type,
+    pub externals: Vec<std::sync::Arc<External>>,
+    pub recursive: bool,
+}
+
+pub(crate) fn translate(
+    request: &Request,
+    host: &mut dyn Host,
+) -> (Result<Typed, Vec<Diagnostic>>, Trace, Vec<Dependency>) {
+    let mut unit = Unit {
+        entry: request.entry.clone(),
+        instances: Vec::new(),
+        index: FxHashMap::default(),
+        depth: 0,
+        storage: Vec::new(),
+        parameters: Vec::new(),
+        externals: Vec::new(),
+        sites: Vec::new(),
+        dependencies: Vec::new(),
+        answered: FxHashMap::default(),
+    };
+    let function = &request.function;
+    let options = function.options.clone().unwrap_or_default();
+    let entry = Frame::new(&mut unit, host, function.definition.clone(), function.clone(), options).entry(request);
+    let mut errors: Vec<Diagnostic> = entry.errors.iter().map(|report| report.diagnostic.clone()).collect();
+    let returns = entry.returns.clone();
+    let reached = reach(entry, unit.instances);
+    if errors.is_empty() && reached.iter().any(|each| each.failed) {
+        errors
+            .push(Diagnostic::new(function.definition.span(), "internal compiler error: typing failed with no reason"));
+    }
+    let recursive = reached.iter().any(|each| each.recursive);
+    let (functions, traces): (Vec<_>, Vec<_>) = reached.into_iter().map(|each| (each.function, each.trace)).unzip();
+    let of_users = traces.into_iter().zip(&functions).filter(|(_, function)| function.definition.is_some());
+    let trace = Trace { functions: of_users.map(|(trace, _)| trace).collect() };
+    let module = ir::Module {
+        functions,
+        storage: unit.storage,
+        sites: unit.sites,
+        entry: unit.entry,
+        parameters: unit.parameters,
+    };
+    let typed = Typed { module, returns, externals: unit.externals, recursive };
+    (if errors.is_empty() { Ok(typed) } else { Err(errors) }, trace, unit.dependencies)
+}
+
+/// The entry and the instances that it calls, however indirectly, with calls renumbered to match.
+fn reach(entry: Finished, instances: Vec<(Key, Instance)>) -> Vec<Finished> {
+    let mut waiting: Vec<Option<Instance>> = instances.into_iter().map(|(_, instance)| Some(instance)).collect();
+    let mut numbers = vec![FunctionId(0); waiting.len()];
+    let mut reached = vec![entry];
+    let mut next = 0;
+    while next < reached.len() {
+        for id in std::mem::take(&mut reached[next].calls) {
+            if let Some(Instance::Done(done)) = waiting[id].take() {
+                numbers[id] = FunctionId(reached.len() as u32);
+                reached.push(*done);
+            }
+        }
+        for instruction in reached[next].function.blocks.iter_mut().flat_map(|block| &mut block.instructions) {
+            if let Op::Call(id) = &mut instruction.op {
+                *id = numbers[id.index()];
+            }
+        }
+        next += 1;
+    }
+    reached
+}
+
+impl Unit {
+    pub fn site(&mut self, exception: Exception, function: &str, span: Span, message: Vec<Piece>) -> SiteId {
+        self.sites.push(Site { exception, function: function.into(), span, message });
+        SiteId(self.sites.len() as u32 - 1)
+    }
+}
+
+impl Frame<'_> {
+    pub(super) fn ask(&mut self, query: Query) -> Option<Constant> {
+        if let Query::Name(ObjectId(0), name) | Query::Attribute(ObjectId(0), name) = &query {
+            return builtins::routine_global(name, matches!(query, Query::Attribute(..)));
+        }
+        let index = *self.unit.answered.entry(query).or_insert_with_key(|query| {
+            self.unit.dependencies.push(Dependency { query: query.clone(), answer: self.host.answer(query) });
+            self.unit.dependencies.len() - 1
+        });
+        self.unit.dependencies[index].answer.clone()
+    }
+}
