@@ -114,6 +114,12 @@ impl Program {
         self.module.writes(argument)
     }
 
+    /// The shared array that a variable of the PTX holds: its name in the source, its shape and its bytes.
+    pub fn shared_array(&self, symbol: &str) -> Option<(&str, &[u64], u64)> {
+        let storage = self.module.storage.get(symbol.rsplit_once("$_")?.1.parse::<usize>().ok()?)?;
+        matches!(storage.space, ir::Space::Shared).then_some((&storage.name, &storage.shape, storage.size))
+    }
+
     /// `None` if the record is not of this program.
     pub fn explain(&self, record: &Record) -> Option<Fault> {
         fault::explain(&self.module.sites, record)

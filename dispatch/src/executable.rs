@@ -99,6 +99,11 @@ impl Executable {
         self.target.facts
     }
 
+    /// For each argument, whether a launch may write to its memory.
+    pub fn writes(&self) -> &[bool] {
+        &self.listing.writes
+    }
+
     pub fn prints(&self) -> bool {
         self.listing.prints
     }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use warpbook_compiler::diagnostic::Label;
-use warpbook_compiler::{Diagnostic, Span};
+use warpbook_compiler::{Diagnostic, Span, Type};
 use warpbook_device::emulator::{Access, AccessKind, Hazard, Location, MaskProblem, Place, Space};
 
 use crate::lines::Lines;
@@ -17,16 +17,27 @@ pub(crate) struct Hazards<'a> {
 impl Hazards<'_> {
     /// One for each source line.
     pub fn explain(&self, hazards: &[Hazard]) -> Vec<Diagnostic> {
-        let line =
-            |diagnostic: &Diagnostic| (diagnostic.primary.span.file.name().to_owned(), diagnostic.primary.span.line());
-        hazards.iter().map(|hazard| self.hazard(hazard)).unique_by(line).collect()
+        let races = || hazards.iter().filter_map(racers);
+        // A read that comes before the write that it races with has one cause, and the race names it.
+        let is_symptom = |hazard: &Hazard| {
+            matches!(hazard, Hazard::UninitialisedRead { read, .. }
+                if races().any(|[earlier, later]| earlier.location == read.location && later.kind != AccessKind::Read
+                    && self.span(&later.location).range != self.span(&read.location).range))
+        };
+        let line = |span: &Span| (span.file.name().to_owned(), span.line());
+        // A race between two lines is often seen in both orders.
+        let lines = |found: &Diagnostic| {
+            found.related.iter().chain([&found.primary]).map(|label| line(&label.span)).sorted().collect_vec()
+        };
+        let explained = hazards.iter().filter(|hazard| !is_symptom(hazard)).map(|hazard| self.hazard(hazard));
+        explained.unique_by(lines).unique_by(|found| line(&found.primary.span)).collect()
     }
 
     fn hazard(&self, hazard: &Hazard) -> Diagnostic {
         match hazard {
             Hazard::Race { place, earlier, later } => self.race(place, earlier, later),
             Hazard::UninitialisedRead { place, read } => {
-                let message = format!("uninitialised read of {}: nothing has written it", self.element(place));
+                let message = format!("uninitialised read of {}: nothing has written it", self.element(place, read));
                 let help = match place.space {
                     Space::Shared => "shared memory holds leftovers on a GPU: write it, then call cuda.syncthreads()",
                     Space::Local => "a local array holds leftovers on a GPU: write each element before it is read",
@@ -55,12 +66,15 @@ impl Hazards<'_> {
     }
 
     fn race(&self, place: &Place, earlier: &Access, later: &Access) -> Diagnostic {
-        let help = if self.span(&earlier.location).range == self.span(&later.location).range {
+        let (first, second) = (self.span(&earlier.location), self.span(&later.location));
+        let help = if first.range == second.range {
             "if many threads update one element, use cuda.atomic; else give each thread an element of its own"
-        } else if earlier.thread.block == later.thread.block {
-            "put cuda.syncthreads() between the two accesses"
-        } else {
+        } else if earlier.thread.block != later.thread.block {
             "blocks run in no fixed order: use cuda.atomic, a grid sync or two kernels"
+        } else if first.line() == second.line() {
+            "read into a variable, call cuda.syncthreads(), and then write; or use cuda.atomic"
+        } else {
+            "put cuda.syncthreads() between the two accesses"
         };
         let by = |access: &Access| {
             let verb = match access.kind {
@@ -70,7 +84,7 @@ impl Hazards<'_> {
             };
             format!("{verb} by {}", access.thread)
         };
-        let message = format!("data race on {}: nothing orders these two accesses", self.element(place));
+        let message = format!("data race on {}: nothing orders these two accesses", self.element(place, later));
         let mut diagnostic = self.report(&later.location, message, by(later), help);
         diagnostic.related.push(self.label(&earlier.location, by(earlier)));
         diagnostic
@@ -90,18 +104,49 @@ impl Hazards<'_> {
         self.lines.find(location).unwrap_or_else(|| self.specialisation.function().definition.span())
     }
 
-    /// `out[3, 1]` for an argument's element, else its position in its allocation.
-    fn element(&self, place: &Place) -> String {
-        let parameters = self.specialisation.trace().functions.first().map_or(&[][..], |entry| &entry.parameters);
-        let in_argument = parameters.iter().zip(self.arguments).find_map(|((name, ty), value)| match value {
-            Value::Array(array) if place.space == Space::Global && !matches!(ty, warpbook_compiler::Type::Tuple(_)) => {
-                let index = index_of(array, place.base + place.offset)?;
-                Some(format!("`{name}[{}]`", if index.is_empty() { "()".into() } else { index.iter().join(", ") }))
-            }
+    /// `out[3, 1]` where the index is known, else the array as the access spells it.
+    fn element(&self, place: &Place, access: &Access) -> String {
+        let spell = |name: &str, index: &[i64]| {
+            format!("`{name}[{}]`", if index.is_empty() { "()".into() } else { index.iter().join(", ") })
+        };
+        let known = match place.space {
+            Space::Global => self.in_argument(place.base + place.offset),
+            _ => self.in_shared_array(place),
+        };
+        let span = self.span(&access.location);
+        let array = span.text().split_once('[').map(|(array, _)| array);
+        match (known, array.filter(|array| array.chars().all(|c| c.is_alphanumeric() || "._".contains(c)))) {
+            (Some((name, index)), _) => spell(name, &index),
+            (None, Some(array)) => format!("an element of `{array}`, in {} memory", place.space),
+            (None, None) => format!("an element in {} memory", place.space),
+        }
+    }
+
+    fn in_argument(&self, address: u64) -> Option<(&str, Vec<i64>)> {
+        let parameters = &self.specialisation.trace().functions.first()?.parameters;
+        parameters.iter().zip(self.arguments).find_map(|((name, ty), value)| match (value, ty) {
+            // A `*args` parameter lies beside its first item.
+            (_, Type::Tuple(_)) => None,
+            (Value::Array(array), _) => Some((&**name, index_of(array, address)?)),
             _ => None,
-        });
-        let position = place.offset / u64::from(place.bytes.max(1));
-        in_argument.unwrap_or_else(|| format!("element {position} of an array in {} memory", place.space))
+        })
+    }
+
+    fn in_shared_array(&self, place: &Place) -> Option<(&str, Vec<i64>)> {
+        let (name, shape, bytes) = self.specialisation.program().ok()?.shared_array(place.variable.as_ref()?)?;
+        let mut rest = (place.offset * shape.iter().product::<u64>()).checked_div(bytes)?;
+        let mut index = vec![0; shape.len()];
+        for (position, extent) in index.iter_mut().zip(shape).rev() {
+            (*position, rest) = (rest.checked_rem(*extent)?.cast_signed(), rest / extent);
+        }
+        Some((name, index))
+    }
+}
+
+fn racers(hazard: &Hazard) -> Option<[&Access; 2]> {
+    match hazard {
+        Hazard::Race { earlier, later, .. } => Some([earlier, later]),
+        _ => None,
     }
 }
 

@@ -62,12 +62,31 @@ fn files(specialisation: &Specialisation, ptx: &str) -> FxHashMap<u32, Arc<Sourc
     ptx.lines().filter_map(file).collect()
 }
 
-/// The code on the line that a `.loc` directive names.
+/// The subscript or call that a `.loc` directive points at, or else the code on its line.
 fn span(files: &FxHashMap<u32, Arc<SourceFile>>, operands: &str) -> Option<Span> {
     let mut numbers = operands.split([' ', '\t', ',']).filter_map(|word| word.parse::<u32>().ok());
     let (file, line) = (files.get(&numbers.next()?)?, numbers.next().filter(|line| *line > 0)?);
     let range = file.line_range(line);
     let text = &file.text()[range.clone()];
-    let start = range.start + text.len() - text.trim_start().len();
-    Some(Span { file: file.clone(), range: start..start + text.trim().len() })
+    let column = numbers.next().and_then(|column| text.char_indices().nth(column.checked_sub(1)? as usize));
+    let exact = column.and_then(|(start, _)| Some((start, access_length(&text[start..])?)));
+    let (start, length) = exact.unwrap_or((text.len() - text.trim_start().len(), text.trim().len()));
+    Some(Span { file: file.clone(), range: range.start + start..range.start + start + length })
+}
+
+/// The length of the `a.b[i][j]` or `f(x)` that `text` starts with, if it ends on this line.
+fn access_length(text: &str) -> Option<usize> {
+    let (mut depth, mut end) = (0u32, None);
+    for (at, c) in text.char_indices() {
+        match c {
+            '[' | '(' => depth += 1,
+            ']' | ')' if depth > 0 => {
+                depth -= 1;
+                end = if depth == 0 { Some(at + 1) } else { end };
+            }
+            _ if depth > 0 || c.is_alphanumeric() || "._".contains(c) => {}
+            _ => break,
+        }
+    }
+    end
 }

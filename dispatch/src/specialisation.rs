@@ -54,6 +54,8 @@ pub(crate) struct Listing {
     pub recursive: bool,
     pub can_fault: bool,
     pub prints: bool,
+    /// For each argument, whether its memory may be written.
+    pub writes: Vec<bool>,
     /// The declared functions that it calls.
     pub externals: Vec<String>,
     pub loaded: Mutex<Vec<Kernel>>,
@@ -206,6 +208,7 @@ impl Specialisation {
                 recursive: program.recursive,
                 can_fault: program.can_fault,
                 prints: program.prints,
+                writes: (0..self.arguments().len()).map(|position| program.writes(position)).collect(),
                 externals: program.externals.iter().map(|external| external.name.clone()).collect(),
                 loaded: Mutex::default(),
             }))

@@ -25,15 +25,13 @@ def test_a_missing_barrier_shows_both_accesses_and_the_element():
     def flip(x):
         tile = cuda.shared.array((2, 32), float32)
         row, column = cuda.threadIdx.y, cuda.threadIdx.x
-        tile[row, column] = 0
-        cuda.syncthreads()
         tile[row, column] = x[row, column]
         x[row, column] = tile[1 - row, column]
 
     (text,) = hazards(flip, (1, (32, 2)), np.ones((2, 32), np.float32))
     assert re.match(r"data race on `tile\[\d, \d+\]`", text)
     assert re.search(r"tile\[row, column\] = x\[row, column\]\n.*written by thread", text)
-    assert re.search(r"x\[row, column\] = tile\[1 - row, column\]\n.*read by thread", text)
+    assert re.search(r"x\[row, column\] = tile\[1 - row, column\]\n.* [-^]{21} read by thread", text)
     assert "cuda.syncthreads()" in text.splitlines()[-1]
 
 
@@ -80,7 +78,7 @@ def test_reads_of_fresh_device_and_local_memory():
     (text,) = hazards(increment, (1, 1), cuda.device_array(2))
     assert "`x[1]`" in text and "device_array" in text
     (text,) = hazards(spill, (1, 1), np.array([2, 5]))
-    assert "`scratch[5]`" in text
+    assert "an element of `scratch`, in local memory" in text
 
 
 def test_a_barrier_that_part_of_a_block_skips():

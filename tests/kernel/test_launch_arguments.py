@@ -171,6 +171,17 @@ def test_a_host_array_that_is_passed_twice_is_one_array():
     assert x.tolist() == [1, 2]
 
 
+def test_only_what_a_kernel_may_write_is_copied_back():
+    @cuda.jit
+    def fill(out, *sources):
+        for source in sources:
+            out[0] += source[0]
+
+    x = np.ones(2)
+    fill[1, 1](x[:1], x, x[::-1])
+    assert x.tolist() == [3, 1]
+
+
 def test_hints_and_read_only_arrays():
     kept = np.zeros(1)
     store[1, 1](cuda.In(kept), 1)

@@ -74,11 +74,11 @@ def test_a_module_as_people_save_it(tmp_path, saved):
 
 
 def test_an_edited_file_never_lends_its_text_to_the_old_function(tmp_path):
-    (path := tmp_path / "edited.py").write_text(TEMPLATE.format(1))
+    (path := tmp_path / "edited.py").write_text(TEMPLATE.format(111))
     early, late = cuda.jit(imported(path).k), imported(path).k
     path.write_text(TEMPLATE.format(22))
     assert answer(cuda.jit(imported(path).k)) == 22
-    assert answer(early) == 1
+    assert answer(early) == 111
     with pytest.raises(TypingError, match="has changed since it was imported"):
         cuda.jit(late)
 

@@ -22,6 +22,8 @@ type Any<'py> = Bound<'py, PyAny>;
 pub struct Staging<'a, 'py> {
     pub device: &'a Device,
     pub stream: &'a Any<'py>,
+    /// Of the argument that is being staged.
+    pub position: usize,
     /// A `warpbook.kernel.transfers.Transfers`, once an argument needs one.
     pub transfers: Option<Any<'py>>,
 }
@@ -48,7 +50,8 @@ impl<'py> Staging<'_, 'py> {
             let items = tuple.iter().map(|item| self.value(host, &item, depth)).collect::<PyResult<_>>()?;
             return Ok(Value::Tuple(items, host.class_of(tuple, depth)?));
         }
-        let staged = self.transfers()?.call_method1(intern!(host.py, "stage"), (object,))?;
+        let position = self.position;
+        let staged = self.transfers()?.call_method1(intern!(host.py, "stage"), (object, position))?;
         match staged.extract::<Option<(Bound<DeviceArray>, bool)>>()? {
             Some((array, readonly)) => {
                 array.get().check_usable(self.device)?;

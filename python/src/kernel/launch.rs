@@ -110,7 +110,7 @@ impl ConfiguredKernel {
             return Ok(());
         }
         let device = current_device(py)?;
-        let mut staging = Staging { device: &device, stream: self.stream.bind(py), transfers: None };
+        let mut staging = Staging { device: &device, stream: self.stream.bind(py), position: 0, transfers: None };
         let mut args = args.clone();
         if let Some(kwargs) = kwargs.filter(|kwargs| !kwargs.is_empty()) {
             let bind = imported!(py, "warpbook.kernel.objects", "positional")?;
@@ -123,6 +123,7 @@ impl ConfiguredKernel {
         let mut host = Interpreter::new(py);
         let mut values = SmallVec::<[Value; 16]>::new();
         for argument in args.iter_borrowed() {
+            staging.position = values.len();
             values.push(staging.value(&mut host, &argument, 0).map_err(|error| numbered(py, error, values.len() + 1))?);
         }
         let entry = match dispatcher.current(py, &values) {
@@ -146,7 +147,7 @@ impl ConfiguredKernel {
             entry.watched.store(true, Relaxed);
         }
         if let Some(transfers) = staging.transfers {
-            transfers.call_method0(intern!(py, "retrieve"))?;
+            transfers.call_method1(intern!(py, "retrieve"), (executable.writes(),))?;
         }
         self.warn(py, &findings.hazards)
     }

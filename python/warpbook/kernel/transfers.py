@@ -10,7 +10,7 @@ import numpy as np
 
 from warpbook import config, types
 from warpbook.errors import NumbaPerformanceWarning
-from warpbook.host import to_device
+from warpbook.host import default_stream, to_device
 from warpbook.host._array import on_device
 from warpbook.host._layout import order_of, packed
 
@@ -53,7 +53,7 @@ class Transfers:
         self._afterwards: list[Callable[[], object]] = []
         # By what they view, so that an array that is passed twice is one array on the device too.
         self._copies: dict[object, Any] = {}
-        self._written: dict[object, Any] = {}
+        self._wanted_back: list[tuple[int, object, Any]] = []
         self._views: list[Any] = []
 
     def extend(self, extensions: list[Any], args: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -70,7 +70,7 @@ class Transfers:
 
         return tuple(map(prepare, args))
 
-    def stage(self, argument: Any) -> tuple[Any, bool] | None:
+    def stage(self, argument: Any, position: int) -> tuple[Any, bool] | None:
         """The argument on the device and whether it is read-only, or `None` if it is no array or record."""
         hint = _hint(argument)
         if (view := on_device(hint.value)) is not None:
@@ -87,12 +87,17 @@ class Transfers:
         if hint._is_read:
             self._copies[key].copy_to_device(hint.value, self._stream)
         if hint._is_written and not _is_readonly(hint):
-            self._written[key] = hint.value
+            self._wanted_back.append((position, key, hint.value))
         return self._copies[key], _is_readonly(hint)
 
-    def retrieve(self) -> None:
-        for key, host in self._written.items():
+    def retrieve(self, writes: list[bool]) -> None:
+        """Copies back the arguments that the kernel may have written."""
+        written = {key: host for position, key, host in self._wanted_back if writes[position]}
+        for key, host in written.items():
             self._copies[key].copy_to_host(host, self._stream)
+        # Programs count on the wait that a copy back makes.
+        if self._wanted_back and not written and not self._stream:
+            default_stream().synchronize()
         for action in self._afterwards:
             action()
 
