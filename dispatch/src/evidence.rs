@@ -19,18 +19,15 @@ impl Evidence {
     }
 
     pub fn array(&mut self, array: &Array) {
-        let size = array.ty.element.storage().map_or(1, |(size, _)| size);
-        let (mut below, mut above, mut largest) = (0u64, size, 0);
-        for (&extent, &stride) in array.shape.iter().zip(&array.strides) {
-            let (extent, step) = (extent.cast_unsigned(), stride.unsigned_abs());
-            let side = if stride < 0 { &mut below } else { &mut above };
-            *side = side.saturating_add(extent.saturating_sub(1).saturating_mul(step));
-            largest = largest.max(step).max(extent.saturating_mul(size));
-        }
-        self.facts.small &= largest.max(below.saturating_add(above)) <= Facts::MAX_BYTES;
+        let size = array.element_size();
+        let is_small = |(extent, stride): (&i64, &i64)| {
+            extent.cast_unsigned().saturating_mul(size).max(stride.unsigned_abs()) <= Facts::MAX_BYTES
+        };
+        self.facts.small &= array.shape.iter().zip(&array.strides).all(is_small);
         self.facts.aligned &= array.address.is_multiple_of(Facts::ALIGNMENT);
-        if !array.shape.contains(&0) {
-            self.memory(array.address.saturating_sub(below)..array.address.saturating_add(above));
+        if let Some(bytes) = array.bytes() {
+            self.facts.small &= bytes.end - bytes.start <= Facts::MAX_BYTES;
+            self.memory(bytes);
         }
     }
 

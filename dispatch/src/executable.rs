@@ -6,11 +6,11 @@ use parking_lot::Mutex;
 use warpbook_compiler::diagnostic::Label;
 use warpbook_compiler::fault::MAX_RECURSION;
 use warpbook_compiler::{Diagnostic, Facts, Target};
-use warpbook_device::emulator::{Observe, Printer, Waiters};
+use warpbook_device::emulator::{Observe, Printer, Report, Waiters};
 use warpbook_device::{Device, Interrupt, Kernel, KernelAttributes, Launch, LoadOptions, Stream};
 
 use crate::error::contain;
-use crate::hazard::Hazards;
+use crate::hazard::{Found, Hazards};
 use crate::lines::Lines;
 use crate::parameters::Parameters;
 use crate::specialisation::Listing;
@@ -44,15 +44,25 @@ pub struct Configuration<'a> {
 /// How a launch on the emulator is followed. A GPU ignores it.
 #[derive(Clone, Copy)]
 pub struct Attention<'a> {
-    /// Look for hazards.
-    pub watched: bool,
+    pub scrutiny: Scrutiny,
     pub print: Printer<'a>,
+}
+
+/// How much of a launch is watched for hazards.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scrutiny {
+    None,
+    FirstThreads,
+    /// Also finds the [`crate::Hits`] of each hazard.
+    Whole,
 }
 
 /// What the emulator has to say of a launch that ran to its end.
 #[derive(Default)]
 pub struct Findings {
-    pub hazards: Vec<Diagnostic>,
+    pub hazards: Vec<Found>,
+    /// The watcher ran out of room, and gave up some memory.
+    pub partly_watched: bool,
     pub dropped_prints: u64,
 }
 
@@ -141,7 +151,11 @@ impl Executable {
         interrupt: Interrupt<'_>,
     ) -> Result<Findings> {
         let Configuration { grid, block, stream, shared_bytes } = configuration;
-        let observe = if attention.watched { Observe::Hazards { threads: WATCHED_THREADS } } else { Observe::Nothing };
+        let observe = match attention.scrutiny {
+            Scrutiny::None => Observe::Nothing,
+            Scrutiny::FirstThreads => Observe::Hazards { threads: WATCHED_THREADS },
+            Scrutiny::Whole => Observe::Hazards { threads: u64::MAX },
+        };
         let (print, arguments) = (Some(attention.print), parameters.values);
         let mut run = |status: u64| {
             let (parameters, cooperative) =
@@ -164,10 +178,11 @@ impl Executable {
             return Err(explain(&self.specialisation, &record));
         }
         let report = report?;
-        let mut findings = Findings { hazards: Vec::new(), dropped_prints: report.dropped_prints };
-        if !report.hazards.is_empty() {
+        let Report { hazards, partly_watched, dropped_prints, .. } = report;
+        let mut findings = Findings { hazards: Vec::new(), partly_watched, dropped_prints };
+        if !hazards.is_empty() {
             let explainer = Hazards { lines: self.lines()?, specialisation: &self.specialisation, arguments };
-            findings.hazards = explainer.explain(&report.hazards);
+            findings.hazards = explainer.explain(&hazards, attention.scrutiny == Scrutiny::Whole);
         }
         Ok(findings)
     }

@@ -8,6 +8,27 @@ use warpbook_device::emulator::{Access, AccessKind, Hazard, Location, MaskProble
 use crate::lines::Lines;
 use crate::{Array, Specialisation, Value};
 
+pub struct Found {
+    pub diagnostic: Diagnostic,
+    /// Where it is about an array that can be named.
+    pub hits: Option<Hits>,
+}
+
+/// The elements of one array that a hazard was seen at.
+pub struct Hits {
+    pub array: String,
+    pub shape: Vec<usize>,
+    /// Flat indices, in C's order.
+    pub elements: Vec<usize>,
+}
+
+/// An element, by its array's name and shape and its own index.
+struct Element<'a> {
+    array: &'a str,
+    shape: Vec<usize>,
+    index: Vec<usize>,
+}
+
 pub(crate) struct Hazards<'a> {
     pub lines: Lines,
     pub specialisation: &'a Specialisation,
@@ -16,7 +37,7 @@ pub(crate) struct Hazards<'a> {
 
 impl Hazards<'_> {
     /// One for each source line.
-    pub fn explain(&self, hazards: &[Hazard]) -> Vec<Diagnostic> {
+    pub fn explain(&self, hazards: &[Hazard], with_hits: bool) -> Vec<Found> {
         let races = || hazards.iter().filter_map(racers);
         // A read that comes before the write that it races with has one cause, and the race names it.
         let is_symptom = |hazard: &Hazard| {
@@ -29,8 +50,19 @@ impl Hazards<'_> {
         let lines = |found: &Diagnostic| {
             found.related.iter().chain([&found.primary]).map(|label| line(&label.span)).sorted().collect_vec()
         };
-        let explained = hazards.iter().filter(|hazard| !is_symptom(hazard)).map(|hazard| self.hazard(hazard));
-        explained.unique_by(lines).unique_by(|found| line(&found.primary.span)).collect()
+        let causes = hazards.iter().filter(|hazard| !is_symptom(hazard)).map(|hazard| (self.hazard(hazard), hazard));
+        let distinct = causes.unique_by(|(found, _)| lines(found)).unique_by(|(found, _)| line(&found.primary.span));
+        let found = |(diagnostic, hazard)| Found { diagnostic, hits: with_hits.then(|| self.hits(hazard)).flatten() };
+        distinct.map(found).collect()
+    }
+
+    fn hits(&self, hazard: &Hazard) -> Option<Hits> {
+        let (Hazard::Race { place, .. } | Hazard::UninitialisedRead { place, .. }) = hazard else { return None };
+        let Element { array, shape, .. } = self.locate(place, place.offset)?;
+        let all = place.offsets.iter().filter_map(|offset| self.locate(place, *offset));
+        let flat = |hit: Element<'_>| hit.index.iter().zip(&shape).fold(0, |flat, (at, extent)| flat * extent + at);
+        let elements = all.filter(|hit| hit.array == array).map(flat).sorted().dedup().collect();
+        Some(Hits { array: array.into(), shape, elements })
     }
 
     fn hazard(&self, hazard: &Hazard) -> Diagnostic {
@@ -106,40 +138,46 @@ impl Hazards<'_> {
 
     /// `out[3, 1]` where the index is known, else the array as the access spells it.
     fn element(&self, place: &Place, access: &Access) -> String {
-        let spell = |name: &str, index: &[i64]| {
-            format!("`{name}[{}]`", if index.is_empty() { "()".into() } else { index.iter().join(", ") })
-        };
-        let known = match place.space {
-            Space::Global => self.in_argument(place.base + place.offset),
-            _ => self.in_shared_array(place),
-        };
+        if let Some(Element { array, index, .. }) = self.locate(place, place.offset) {
+            return format!("`{array}[{}]`", if index.is_empty() { "()".into() } else { index.iter().join(", ") });
+        }
         let span = self.span(&access.location);
         let array = span.text().split_once('[').map(|(array, _)| array);
-        match (known, array.filter(|array| array.chars().all(|c| c.is_alphanumeric() || "._".contains(c)))) {
-            (Some((name, index)), _) => spell(name, &index),
-            (None, Some(array)) => format!("an element of `{array}`, in {} memory", place.space),
-            (None, None) => format!("an element in {} memory", place.space),
+        match array.filter(|array| array.chars().all(|c| c.is_alphanumeric() || "._".contains(c))) {
+            Some(array) => format!("an element of `{array}`, in {} memory", place.space),
+            None => format!("an element in {} memory", place.space),
         }
     }
 
-    fn in_argument(&self, address: u64) -> Option<(&str, Vec<i64>)> {
+    fn locate(&self, place: &Place, offset: u64) -> Option<Element<'_>> {
+        match place.space {
+            Space::Global => self.in_argument(place.base + offset),
+            _ => self.in_shared_array(place.variable.as_ref()?, offset),
+        }
+    }
+
+    fn in_argument(&self, address: u64) -> Option<Element<'_>> {
         let parameters = &self.specialisation.trace().functions.first()?.parameters;
         parameters.iter().zip(self.arguments).find_map(|((name, ty), value)| match (value, ty) {
             // A `*args` parameter lies beside its first item.
             (_, Type::Tuple(_)) => None,
-            (Value::Array(array), _) => Some((&**name, index_of(array, address)?)),
+            (Value::Array(array), _) => {
+                let shape = array.shape.iter().map(|extent| *extent as usize).collect();
+                Some(Element { array: name, index: index_of(array, address)?, shape })
+            }
             _ => None,
         })
     }
 
-    fn in_shared_array(&self, place: &Place) -> Option<(&str, Vec<i64>)> {
-        let (name, shape, bytes) = self.specialisation.program().ok()?.shared_array(place.variable.as_ref()?)?;
-        let mut rest = (place.offset * shape.iter().product::<u64>()).checked_div(bytes)?;
+    fn in_shared_array(&self, symbol: &str, offset: u64) -> Option<Element<'_>> {
+        let (array, shape, bytes) = self.specialisation.program().ok()?.shared_array(symbol)?;
+        let mut rest = (offset * shape.iter().product::<u64>()).checked_div(bytes)? as usize;
+        let shape: Vec<usize> = shape.iter().map(|extent| *extent as usize).collect();
         let mut index = vec![0; shape.len()];
-        for (position, extent) in index.iter_mut().zip(shape).rev() {
-            (*position, rest) = (rest.checked_rem(*extent)?.cast_signed(), rest / extent);
+        for (position, extent) in index.iter_mut().zip(&shape).rev() {
+            (*position, rest) = (rest.checked_rem(*extent)?, rest / extent);
         }
-        Some((name, index))
+        Some(Element { array, shape, index })
     }
 }
 
@@ -151,16 +189,15 @@ fn racers(hazard: &Hazard) -> Option<[&Access; 2]> {
 }
 
 /// The index of the element that holds the byte at `address`.
-fn index_of(array: &Array, address: u64) -> Option<Vec<i64>> {
-    let axes = || array.shape.iter().zip(&array.strides);
-    let lowest: i64 = axes().map(|(extent, stride)| ((extent - 1) * stride).min(0)).sum();
-    let mut rest = address.wrapping_sub(array.address).cast_signed().checked_sub(lowest).filter(|rest| *rest >= 0)?;
+fn index_of(array: &Array, address: u64) -> Option<Vec<usize>> {
+    let mut rest = address.checked_sub(array.bytes()?.start)?;
     let mut index = vec![0; array.shape.len()];
-    for (axis, (&extent, &stride)) in axes().enumerate().sorted_by_key(|(_, (_, stride))| -stride.abs()) {
-        let steps = rest.checked_div(stride.abs()).unwrap_or(0).min(extent - 1);
-        rest -= steps * stride.abs();
-        index[axis] = if stride < 0 { extent - 1 - steps } else { steps };
+    let axes = array.shape.iter().zip(&array.strides).enumerate();
+    for (axis, (&extent, &stride)) in axes.sorted_by_key(|(_, (_, stride))| -stride.abs()) {
+        let last = extent.cast_unsigned() - 1;
+        let steps = rest.checked_div(stride.unsigned_abs()).unwrap_or(0).min(last);
+        rest -= steps * stride.unsigned_abs();
+        index[axis] = if stride < 0 { last - steps } else { steps } as usize;
     }
-    let (size, _) = array.ty.element.storage()?;
-    (rest < size.cast_signed() && !array.shape.contains(&0)).then_some(index)
+    (rest < array.element_size()).then_some(index)
 }

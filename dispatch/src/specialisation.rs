@@ -81,6 +81,11 @@ impl Specialisation {
         Arc::new(Specialisation { request, dependencies, inference, located, code: Arc::new(code) })
     }
 
+    /// A twin that launches with checks, and that reads these answers in place of this one's.
+    pub(crate) fn checked_with(&self, dependencies: &[Dependency]) -> Arc<Specialisation> {
+        Specialisation::new(self.request_for(self.entry(true)), &mut Replay::of(dependencies))
+    }
+
     /// This specialisation's code for `request`, if nothing that it depends on has changed. Else what did.
     pub fn renew(self: &Arc<Self>, request: &Request, host: &mut dyn Host) -> std::result::Result<Arc<Self>, String> {
         let mut comparison = Comparison::default();
@@ -243,15 +248,17 @@ impl Specialisation {
         self.inference.get_or_init(|| infer(&self.request, &mut Replay::of(&self.dependencies)))
     }
 
+    fn request_for(&self, entry: Entry) -> Request {
+        let mut function = (**self.function()).clone();
+        if let Some(options) = &mut function.options {
+            options.boundscheck = None;
+        }
+        Request { function: Arc::new(function), entry, ..self.request.clone() }
+    }
+
     fn with_program<T>(&self, entry: Entry, generate: impl FnOnce(&Program) -> Result<T>) -> Result<T> {
-        let retyped = (self.is_typed() && entry != self.request.entry).then(|| {
-            let mut function = (**self.function()).clone();
-            if let Some(options) = &mut function.options {
-                options.boundscheck = None;
-            }
-            let request = Request { function: Arc::new(function), entry, ..self.request.clone() };
-            infer(&request, &mut Replay::of(&self.dependencies))
-        });
+        let retyped = (self.is_typed() && entry != self.request.entry)
+            .then(|| infer(&self.request_for(entry), &mut Replay::of(&self.dependencies)));
         let inference = retyped.as_ref().unwrap_or_else(|| self.inference());
         let program = inference.program.as_ref().map_err(|errors| Error::Typing(errors.clone()))?;
         contain(|| generate(program)).map_err(Error::Panic)?

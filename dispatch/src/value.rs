@@ -1,5 +1,6 @@
 //! The arguments of a launch, and their types.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -39,6 +40,23 @@ impl Array {
         let aligned = element.storage().is_none_or(|(_, alignment)| bits & (alignment - 1) == 0);
         let ty = ArrayType { element, ndim, layout, readonly, aligned };
         Array { ty, address, shape: SmallVec::from_slice(shape), strides: SmallVec::from_slice(strides) }
+    }
+
+    /// The addresses from its first byte to its last. `None` if it is empty.
+    pub(crate) fn bytes(&self) -> Option<Range<u64>> {
+        let mut bytes = self.address..self.address.saturating_add(self.element_size());
+        for (&extent, &stride) in self.shape.iter().zip(&self.strides) {
+            let reach = extent.cast_unsigned().checked_sub(1)?.saturating_mul(stride.unsigned_abs());
+            match stride {
+                ..0 => bytes.start = bytes.start.saturating_sub(reach),
+                _ => bytes.end = bytes.end.saturating_add(reach),
+            }
+        }
+        Some(bytes)
+    }
+
+    pub(crate) fn element_size(&self) -> u64 {
+        self.ty.element.storage().map_or(1, |(size, _)| size)
     }
 }
 

@@ -28,7 +28,11 @@ pub struct Staging<'a, 'py> {
     pub transfers: Option<Any<'py>>,
 }
 
-impl<'py> Staging<'_, 'py> {
+impl<'a, 'py> Staging<'a, 'py> {
+    pub fn new(device: &'a Device, stream: &'a Any<'py>) -> Self {
+        Staging { device, stream, position: 0, transfers: None }
+    }
+
     pub fn transfers(&mut self) -> PyResult<&Any<'py>> {
         Ok(match &mut self.transfers {
             Some(transfers) => transfers,

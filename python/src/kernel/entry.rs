@@ -14,7 +14,7 @@ use super::errors::{detached, generated, typing_error};
 use super::interpreter::Interpreter;
 use super::options::target_of;
 use super::watch::Watch;
-use crate::host::DeviceArray;
+use crate::host::{DeviceArray, synchronize};
 
 static CELL: AtomicU64 = AtomicU64::new(0);
 /// The devices that kernels were loaded on.
@@ -114,22 +114,39 @@ impl Entry {
         }
         known.retain(|known| known.device().is_alive());
         drop(known);
-        let mut captured = self.objects.iter().filter_map(|object| object.bind(py).cast::<DeviceArray>().ok());
-        captured.try_for_each(|array| array.get().check_usable(device))?;
-        let (specialisation, target) = (&self.specialisation, Target { facts, ..target_of(py, device) });
-        let mut linked: Vec<String> = Vec::new();
-        let wanted = target.clone();
-        if generated(py, specialisation, move |code| code.needs_linking(&wanted))? {
-            let gather = imported!(py, "warpbook.kernel.linking", "linked_ptx")?;
-            linked = gather.call1((&self.objects, target.capability))?.extract()?;
-        }
-        let executable = Arc::new(detached(py, |_| Executable::load(specialisation, device, target, &linked))?);
+        self.check_captured(py, device)?;
+        let executable = Arc::new(self.load(py, &self.specialisation, device, facts)?);
         self.executables.lock().push(executable.clone());
         let mut devices = DEVICES.lock();
         if !devices.contains(device) {
             devices.push(device.clone());
         }
         Ok(executable)
+    }
+
+    /// Raises unless the arrays that it captured are on this device.
+    pub fn check_captured(&self, py: Python<'_>, device: &Device) -> PyResult<()> {
+        let mut captured = self.objects.iter().filter_map(|object| object.bind(py).cast::<DeviceArray>().ok());
+        captured.try_for_each(|array| array.get().check_usable(device))
+    }
+
+    /// Loads its specialisation, or a twin of that, with the code that it asks to have linked.
+    pub fn load(
+        &self,
+        py: Python<'_>,
+        code: &Arc<Specialisation>,
+        device: &Device,
+        facts: Facts,
+    ) -> PyResult<Executable> {
+        let target = Target { facts, ..target_of(py, device) };
+        let (wanted, mut linked) = (target.clone(), Vec::<String>::new());
+        if generated(py, code, move |code| code.needs_linking(&wanted))? {
+            let gather = imported!(py, "warpbook.kernel.linking", "linked_ptx")?;
+            linked = gather.call1((&self.objects, target.capability))?.extract()?;
+        }
+        // The driver's loader waits for running kernels, where Ctrl-C cannot reach.
+        synchronize(py, device)?;
+        detached(py, |_| Executable::load(code, device, target, &linked))
     }
 
     pub fn traverse(&self, visit: &PyVisit<'_>) -> Result<(), PyTraverseError> {

@@ -10,7 +10,7 @@ use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit, intern};
 use smallvec::SmallVec;
 use warpbook_compiler::{Constant, Diagnostic};
 use warpbook_device::{Error, Stream};
-use warpbook_dispatch::{Attention, Configuration, Executable, Findings, Parameters, Value};
+use warpbook_dispatch::{Attention, Configuration, Executable, Findings, Found, Parameters, Scrutiny, Value};
 
 use super::arguments::Staging;
 use super::constant::primitive;
@@ -32,7 +32,7 @@ pub struct ConfiguredKernel {
     /// From `forall`: how many threads are wanted, and whether the size of a block is ours to choose.
     tasks: Option<(u64, bool)>,
     #[pyo3(get)]
-    stream: Py<PyAny>,
+    pub stream: Py<PyAny>,
     queue: Option<Stream>,
     #[pyo3(get)]
     sharedmem: u32,
@@ -75,7 +75,42 @@ impl ConfiguredKernel {
         Self { tasks: Some((tasks, choose_block)), ..self }
     }
 
-    fn configuration(&self, py: Python<'_>, executable: &Executable) -> PyResult<Configuration<'_>> {
+    /// A `forall` of no tasks.
+    pub fn is_empty(&self) -> bool {
+        matches!(self.tasks, Some((0, _)))
+    }
+
+    /// Brings the arguments to the device, and adds them to `values`.
+    pub fn stage<'py>(
+        &self,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+        staging: &mut Staging<'_, 'py>,
+        host: &mut Interpreter<'py>,
+        values: &mut SmallVec<[Value; 16]>,
+    ) -> PyResult<()> {
+        let (py, dispatcher) = (args.py(), self.dispatcher.get());
+        if dispatcher.is_device {
+            return Err(PyRuntimeError::new_err(
+                "Cannot compile a device function as a kernel. Call it from a kernel, or remove `device=True`",
+            ));
+        }
+        let mut args = args.clone();
+        if let Some(kwargs) = kwargs.filter(|kwargs| !kwargs.is_empty()) {
+            let bind = imported!(py, "warpbook.kernel.objects", "positional")?;
+            args = bind.call1((&dispatcher.py_func, args, kwargs))?.cast_into()?;
+        }
+        if !dispatcher.extensions.bind(py).is_empty() {
+            args = staging.transfers()?.call_method1("extend", (&dispatcher.extensions, args))?.cast_into()?;
+        }
+        for argument in args.iter_borrowed() {
+            staging.position = values.len();
+            values.push(staging.value(host, &argument, 0).map_err(|error| numbered(py, error, values.len() + 1))?);
+        }
+        Ok(())
+    }
+
+    pub fn configuration(&self, py: Python<'_>, executable: &Executable) -> PyResult<Configuration<'_>> {
         let (mut grid, mut block, shared_bytes) = (self.grid, self.block, self.sharedmem);
         if let Some((tasks, choose_block)) = self.tasks {
             if choose_block {
@@ -86,12 +121,12 @@ impl ConfiguredKernel {
         Ok(Configuration { grid, block, stream: self.queue.as_ref(), shared_bytes })
     }
 
-    fn warn(&self, py: Python<'_>, hazards: &[Diagnostic]) -> PyResult<()> {
+    fn warn(&self, py: Python<'_>, hazards: &[Found]) -> PyResult<()> {
         let is_new = |hazard: &&Diagnostic| {
             let span = &hazard.primary.span;
             self.dispatcher.get().warned.lock().insert((span.file.name().to_owned(), span.line()))
         };
-        hazards.iter().filter(is_new).try_for_each(|hazard| warn_of_hazard(py, hazard))
+        hazards.iter().map(|found| &found.diagnostic).filter(is_new).try_for_each(|hazard| warn_of_hazard(py, hazard))
     }
 }
 
@@ -99,33 +134,14 @@ impl ConfiguredKernel {
 impl ConfiguredKernel {
     #[pyo3(signature = (*args, **kwargs))]
     fn __call__<'py>(&self, args: &Bound<'py, PyTuple>, kwargs: Option<&Bound<'py, PyDict>>) -> PyResult<()> {
-        let py = args.py();
-        let dispatcher = self.dispatcher.get();
-        if dispatcher.is_device {
-            return Err(PyRuntimeError::new_err(
-                "Cannot compile a device function as a kernel. Call it from a kernel, or remove `device=True`",
-            ));
-        }
-        if matches!(self.tasks, Some((0, _))) {
+        if self.is_empty() {
             return Ok(());
         }
+        let (py, dispatcher) = (args.py(), self.dispatcher.get());
         let device = current_device(py)?;
-        let mut staging = Staging { device: &device, stream: self.stream.bind(py), position: 0, transfers: None };
-        let mut args = args.clone();
-        if let Some(kwargs) = kwargs.filter(|kwargs| !kwargs.is_empty()) {
-            let bind = imported!(py, "warpbook.kernel.objects", "positional")?;
-            args = bind.call1((&dispatcher.py_func, args, kwargs))?.cast_into()?;
-        }
-        if !dispatcher.extensions.bind(py).is_empty() {
-            args = staging.transfers()?.call_method1("extend", (&dispatcher.extensions, args))?.cast_into()?;
-        }
-
-        let mut host = Interpreter::new(py);
-        let mut values = SmallVec::<[Value; 16]>::new();
-        for argument in args.iter_borrowed() {
-            staging.position = values.len();
-            values.push(staging.value(&mut host, &argument, 0).map_err(|error| numbered(py, error, values.len() + 1))?);
-        }
+        let (mut host, mut staging) = (Interpreter::new(py), Staging::new(&device, self.stream.bind(py)));
+        let mut values = SmallVec::new();
+        self.stage(args, kwargs, &mut staging, &mut host, &mut values)?;
         let entry = match dispatcher.current(py, &values) {
             Some(entry) => entry,
             None => Dispatcher::resolve(self.dispatcher.bind(py), values.iter().map(Value::ty).collect(), &mut host)?,
@@ -141,7 +157,8 @@ impl ConfiguredKernel {
             configuration = self.configuration(py, &executable)?;
         }
         let watched = device.is_emulator() && !entry.watched.load(Relaxed);
-        let findings = run(py, &executable, configuration, parameters, watched)?;
+        let scrutiny = if watched { Scrutiny::FirstThreads } else { Scrutiny::None };
+        let findings = run(py, &executable, configuration, parameters, scrutiny)?;
 
         if watched {
             entry.watched.store(true, Relaxed);
@@ -189,19 +206,19 @@ impl ConfiguredKernel {
     }
 }
 
-fn run(
+pub fn run(
     py: Python<'_>,
     executable: &Executable,
     configuration: Configuration<'_>,
     parameters: Parameters<'_>,
-    watched: bool,
+    scrutiny: Scrutiny,
 ) -> PyResult<Findings> {
     let prints_on_gpu = executable.prints() && !executable.device().is_emulator();
     if prints_on_gpu {
         prints::flush(py)?;
     }
     let prints = Prints::default();
-    let attention = Attention { watched, print: &|text| prints.push(text) };
+    let attention = Attention { scrutiny, print: &|text| prints.push(text) };
     let findings = detached(py, |interrupt| {
         executable.launch(configuration, parameters, attention, &mut || !prints.pass_on() || interrupt())
     });

@@ -10,6 +10,7 @@ macro_rules! imported {
 
 mod arguments;
 mod builtins;
+mod check;
 mod compiled;
 mod constant;
 mod dispatcher;
@@ -26,8 +27,10 @@ mod watch;
 
 use pyo3::prelude::*;
 
+pub use check::{Checked, check};
 pub use errors::typing_error;
 pub use inspect::{examine, is_kernel, llvm, previous, ptx, summary};
+pub use launch::ConfiguredKernel;
 
 use crate::host;
 
