@@ -28,7 +28,8 @@ def alias_numba() -> None:
 
 def load_ipython_extension(shell: Any) -> None:
     """`%load_ext warpbook`: the `numba` alias, the magics and rich output, in another kernel."""
-    importlib.import_module("warpbook.views").load_ipython_extension(shell)
+    alias_numba()
+    importlib.import_module("warpbook.views").register(shell)
     shell.events.register("post_execute", _end_foreign_cell)
 
 

@@ -1,6 +1,9 @@
 """`from numba import cuda`, with and without the real Numba."""
 
+import re
 from pathlib import Path
+
+import pytest
 
 import warpbook
 
@@ -34,6 +37,19 @@ PROGRAM = """
 
 def test_the_stand_in(script):
     assert script(PROGRAM) == "6.0 True True\n"
+
+
+@pytest.mark.parametrize("line", ["from numba import stencil", "import numba.typed", "import numba; numba.cfunc"])
+def test_what_the_stand_in_lacks_says_how_to_get_it(script, line):
+    program = f"""
+        import warpbook
+        warpbook.alias_numba()
+        try:
+            {line}
+        except (ImportError, AttributeError) as error:
+            print(error)
+    """
+    assert re.search(r"has no numba\.(stencil|typed|cfunc)\. Run `pip install numba`", script(program))
 
 
 def test_beside_real_numba(script, peer_python, tmp_path):

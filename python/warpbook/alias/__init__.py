@@ -42,6 +42,16 @@ def _is_cuda(name: str) -> bool:
     return name == "numba.cuda" or name.startswith("numba.cuda.")
 
 
+def _refuse_unless_ours(name: str) -> None:
+    """`from numba import x` looks for a submodule last, so this explains any missing name."""
+    if name not in _STAND_IN.values():
+        raise ModuleNotFoundError(lacks(name.removeprefix(_STAND_IN["numba"]).removeprefix("numba")[1:]))
+
+
+def lacks(name: str) -> str:
+    return f"Numba is not installed, and warpbook's stand-in has no numba.{name}. Run `pip install numba`"
+
+
 class _Finder:
     """Also the loader. It puts our module in the place of the empty one that the import system makes."""
 
@@ -50,6 +60,8 @@ class _Finder:
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         ours = name.replace("numba", "warpbook", 1) if _is_cuda(name) else self._others.get(name)
+        if ours is None and self._others and name.startswith(("numba.", f"{_STAND_IN['numba']}.")):
+            _refuse_unless_ours(name)
         # The parent has been imported, and with it each submodule that it has.
         if ours is None or (name.startswith("numba.cuda.") and ours not in sys.modules):
             return None

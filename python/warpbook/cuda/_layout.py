@@ -7,7 +7,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NoReturn
 
-from warpbook import config, errors, types
+from warpbook import config, errors, host, types
 from warpbook.host import devicearray, devices, driver, error, transpose
 from warpbook.kernel import compiler, decorators, dispatcher, linking, transfers
 from warpbook.kernel.intrinsics import cuda_intrinsics
@@ -57,6 +57,7 @@ def populate() -> list[str]:
         **cuda_intrinsics(),
     }
     paths = {
+        "api": host,
         "args": transfers,
         "compiler": compiler,
         "config": config,

@@ -9,6 +9,7 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from warpbook import config, errors, types  # noqa: F401
+from warpbook.alias import lacks
 from warpbook.alias.stand_in import core  # noqa: F401
 from warpbook.errors import *  # noqa: F403
 
@@ -59,4 +60,4 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module(f"numba.{name}")
     if name in ("carray", "farray", "literal_unroll"):
         return getattr(importlib.import_module("warpbook.cuda._layout"), name)
-    raise AttributeError(f"Numba is not installed, and warpbook's stand-in has no {name!r}. Run `pip install numba`")
+    raise AttributeError(lacks(name))
