@@ -20,6 +20,8 @@ BUILD = HERE.parents[1] / "build"
 PROGRAMS_PER_PROCESS = 2500
 
 AGREED, TYPES_AGREED, REFUSED = "types and values agree", "types agree, and njit is no oracle", "numba-cuda refuses it"
+# warpbook knows more conditions to be constant than Numba does, and a path that cannot be taken adds no type.
+AGREED_UNPRUNED = "types and values agree once no condition is constant"
 Outcome = namedtuple("Outcome", "verdict difference", defaults=[None])
 
 KERNEL = """
@@ -73,6 +75,8 @@ def compare(oracles, program):
         return Outcome(REFUSED)
     try:
         if (found := our_types(program)) != types:
+            if not program.opaque and compare(oracles, program._replace(opaque=True)).verdict == AGREED:
+                return Outcome(AGREED_UNPRUNED)
             return Outcome("types differ", f"warpbook: {found}\nnumba-cuda: {types}")
         if values is None:
             return Outcome(TYPES_AGREED)
@@ -125,7 +129,7 @@ def main():
     print()
     for verdict, count in verdicts.most_common():
         print(f"{count:6} {verdict}")
-    return 0 if set(verdicts) <= {AGREED, TYPES_AGREED, REFUSED} else 1
+    return 0 if set(verdicts) <= {AGREED, AGREED_UNPRUNED, TYPES_AGREED, REFUSED} else 1
 
 
 if __name__ == "__main__":

@@ -10,6 +10,8 @@ import textwrap
 from collections import namedtuple
 from dataclasses import dataclass
 
+from opaque import with_opaque_branches
+
 # What the generator knows of a value. A value of one kind may stand wherever a later kind is wanted. An INTEGER may be
 # unsigned, and then becomes a float where it joins a signed one.
 BOOL, SIGNED, INTEGER, REAL, COMPLEX = range(5)
@@ -90,7 +92,9 @@ EXPRESSIONS = {
         [f"{{R}} {op} {{R}}" for op in ["+", "-", "*", "/", "//", "%"]],
         ["-{R}", "abs({R})", "{R} ** 2", "{R} ** 3", "{R} if {B} else {R}", "{R} or {R}", "{R} and {R}"],
         [f"{f}({{r0}}, {{r1}}) if {ORDERED} else {{r0}}" for f in ("min", "max")] + ["min({I}, {I})", "max({I}, {I})"],
-        [f"math.{f}({cast}({{R}}))" for f in ("sqrt", "fabs") for cast in TYPES[REAL]] + ["({C}).real", "({C}).imag"],
+        # Numba takes the `imag` of an integer literal for the literal itself, hence the cast.
+        [f"math.{f}({cast}({{R}}))" for f in ("sqrt", "fabs") for cast in TYPES[REAL]]
+        + ["({C}).real", "complex64({C}).imag"],
     ],
     COMPLEX: [
         ["complex({R}, {R})", "complex64({C})", "complex128({C})", "({C}).conjugate()", "-{C}", "{C} if {B} else {C}"],
@@ -132,11 +136,12 @@ class Node:
         return self.text.format(*(textwrap.indent(str(p), "    ") if p.text is None else p for p in self.parts))
 
 
-class Program(namedtuple("Program", "seed types body")):
+class Program(namedtuple("Program", "seed types body opaque", defaults=[False])):
     """`types` names the types of a, b and c, and those of the elements of v and m."""
 
     def source(self):
-        return f"def f(a, b, c, v, m):\n{textwrap.indent(str(self.body), '    ')}\n"
+        text = f"def f(a, b, c, v, m):\n{textwrap.indent(str(self.body), '    ')}\n"
+        return with_opaque_branches(text) if self.opaque else text
 
     def signature(self):
         return "{}, {}, {}, {}[::1], {}[:, ::1]".format(*self.types)

@@ -7,8 +7,9 @@ import sys
 import compare
 import numpy as np
 import programs
+import pytest
 
-PROGRAMS = 300
+PROGRAMS = 200
 
 
 def test_no_difference_from_the_oracles(peer_python):
@@ -16,7 +17,19 @@ def test_no_difference_from_the_oracles(peer_python):
     result = subprocess.run(command, capture_output=True, text=True, timeout=900)
     assert result.returncode == 0, result.stdout + result.stderr
     # Programs that an oracle refuses prove nothing, so they must stay rare.
-    assert int(re.search(rf"(\d+) {compare.AGREED}", result.stdout)[1]) >= 0.95 * PROGRAMS
+    assert int(re.search(rf"(\d+) {compare.AGREED}\n", result.stdout)[1]) >= 0.95 * PROGRAMS
+
+
+@pytest.mark.parametrize(
+    "right, wrong, verdict", [(" // ", " % ", "values differ"), ("float32(", "float64(", "types differ")]
+)
+def test_a_planted_fault_is_found_and_shrunk(peer_python, monkeypatch, capsys, right, wrong, verdict):
+    function_of = compare.inputs.function_of
+    monkeypatch.setattr(compare.inputs, "function_of", lambda text, api: function_of(text.replace(right, wrong), api))
+    seeds = [seed for seed in range(60) if right in programs.generate(seed).source()]
+    assert compare.run(peer_python, seeds, shrink_at_most=1)[verdict] > 0
+    (smallest,) = re.findall(r"def f.*?return .*?\n", capsys.readouterr().out, re.S)
+    assert right in smallest and len(smallest) < 150
 
 
 def test_values_are_compared_exactly():

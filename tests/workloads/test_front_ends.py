@@ -1,5 +1,6 @@
 """Every workload, entered as cells, gives NumPy's answer in a Jupyter client, in a terminal, and from a pipe."""
 
+import re
 import subprocess
 
 import numpy as np
@@ -66,8 +67,11 @@ def output_in(terminal, cell):
     """What a cell shows between its own lines and the next prompt."""
     terminal.type("\x0c")
     terminal.until(lambda: terminal.screen.cursor.y == 0 and terminal.line.startswith("In ["))
-    typed = sum(1 + (len(terminal.line) + len(line)) // terminal.screen.columns for line in cell.splitlines())
-    return "\n".join(terminal.run(cell).splitlines()[typed:-1]).strip()
+    shown = terminal.run(cell).partition(":")[2].rpartition("In [")[0]
+    # The terminal may break the cell's lines anywhere.
+    echo = re.match(r"\s*" + r"\s*".join(map(re.escape, "".join(cell.split()))), shown)
+    assert echo, shown
+    return shown[echo.end() :].strip()
 
 
 @pytest.mark.parametrize("name", answers.NAMES)
