@@ -144,6 +144,8 @@ pub enum FaultKind {
     IllegalAddress { access: AccessKind, space: Space, address: u64, bytes: u32 },
     #[error("misaligned address: a {bytes}-byte {access} at {address:#x} in {space} memory")]
     Misaligned { access: AccessKind, space: Space, address: u64, bytes: u32 },
+    #[error("invalid free: `malloc` did not give {address:#x}, or it has been freed")]
+    InvalidFree { address: u64 },
     #[error("the kernel trapped")]
     Trap,
     #[error("{file}:{line}: {function}: assertion `{message}` failed")]

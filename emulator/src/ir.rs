@@ -167,6 +167,8 @@ pub enum Effect {
     Sleep,
     Print,
     FailAssertion,
+    Allocate,
+    Free,
     Trap,
 }
 
@@ -203,6 +205,19 @@ pub struct Access {
 }
 
 impl Access {
+    pub fn plain(kind: AccessKind, space: Space, offset: i64, bytes: u32) -> Self {
+        Self {
+            kind,
+            space,
+            offset,
+            bytes,
+            vector_bytes: bytes,
+            strong: false,
+            update: None,
+            address: Address::default(),
+        }
+    }
+
     pub fn alignment(&self) -> u32 {
         self.bytes.max(self.vector_bytes)
     }

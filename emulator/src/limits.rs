@@ -26,3 +26,5 @@ pub const PTX_BYTES: usize = 64 << 20;
 pub const PRINTED_BYTES: usize = 8 << 20;
 /// What the watcher may remember of global memory. Past it, it gives up the allocation at hand.
 pub const WATCHER_BYTES: usize = 2 << 30;
+/// What kernels may hold from `malloc`, which gives a null pointer past it.
+pub const HEAP_BYTES: usize = 8 << 20;

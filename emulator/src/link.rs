@@ -13,6 +13,9 @@ use crate::module::{Global, Parameter};
 use crate::ops::InstructionSet;
 use crate::syntax::{self, Initial, Linkage, Statement, Storage, Text, Type, Variable};
 
+/// The name of the shared memory that the driver sets aside and clears in each block. Cooperative groups use it.
+pub const RESERVE: &str = "the driver's reserve";
+
 /// A module's decoded functions and its memory.
 pub struct Code {
     pub memory: Memory,
@@ -38,6 +41,15 @@ impl Code {
     pub fn add_site(&mut self, site: Site) -> SiteId {
         self.sites.push(site);
         self.sites.len() as SiteId - 1
+    }
+
+    /// The index of [`RESERVE`].
+    pub fn reserved_shared(&mut self) -> u32 {
+        let index = self.shared.iter().position(|variable| variable.name == RESERVE).unwrap_or_else(|| {
+            self.shared.push(ir::Variable { name: RESERVE.into(), bytes: 1024, align: 16, offset: 0, dynamic: false });
+            self.shared.len() - 1
+        });
+        index as u32
     }
 
     /// Whether two instructions are known to come from the same place in the source.
@@ -273,6 +285,8 @@ impl<'a> Linker<'a> {
                 (Some(&(symbol, _)), _) => symbol,
                 (None, "vprintf") => Symbol::Service(Effect::Print),
                 (None, "__assertfail") => Symbol::Service(Effect::FailAssertion),
+                (None, "malloc") => Symbol::Service(Effect::Allocate),
+                (None, "free") => Symbol::Service(Effect::Free),
                 (None, _) => Symbol::Unresolved,
             };
             let symbol = symbols.names.entry(name).or_insert(found);

@@ -5,10 +5,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::{Mutex, RwLock};
+use rustc_hash::FxHashMap;
 
 use crate::error::MemoryError;
+use crate::limits;
 
 const ALIGNMENT: usize = 256;
 /// An allocation that is written in more pieces than this counts as wholly written.
@@ -22,6 +25,9 @@ struct Table {
     allocations: BTreeMap<u64, Arc<Allocation>>,
     capacity: usize,
     used: usize,
+    /// What kernels have allocated for themselves, and its size in all.
+    heap: FxHashMap<u64, usize>,
+    heap_bytes: usize,
 }
 
 /// A launch holds each allocation that it touches, so one that is freed meanwhile outlives the launch.
@@ -32,6 +38,8 @@ pub(crate) struct Allocation {
     owned: Option<(usize, Layout)>,
     /// The offsets that nothing has written: sorted and disjoint.
     pub unwritten: Mutex<Vec<Range<usize>>>,
+    /// Whether the host can write to it unseen, so that nothing in it may become unwritten again.
+    exposed: AtomicBool,
 }
 
 impl Allocation {
@@ -40,16 +48,33 @@ impl Allocation {
     }
 
     pub fn mark_written(&self, range: Range<usize>) {
+        self.replace_gaps(range, Vec::new());
+    }
+
+    /// Says that within `range`, just these offsets are unwritten.
+    fn replace_gaps(&self, range: Range<usize>, mut new: Vec<Range<usize>>) {
         let mut gaps = self.unwritten.lock();
         let first = gaps.partition_point(|gap| gap.end <= range.start);
         let last = gaps.partition_point(|gap| gap.start < range.end);
-        if first < last && !range.is_empty() {
-            let rest = [gaps[first].start..range.start, range.end..gaps[last - 1].end];
-            gaps.splice(first..last, rest.into_iter().filter(|gap| !gap.is_empty()));
+        if range.is_empty() || (first == last && new.is_empty()) {
+            return;
         }
+        if first < last {
+            new.insert(0, gaps[first].start..range.start);
+            new.push(range.end..gaps[last - 1].end);
+        }
+        gaps.splice(first..last, new.into_iter().filter(|gap| !gap.is_empty()));
         if gaps.len() > MAX_GAPS {
             *gaps = Vec::new();
         }
+    }
+
+    /// The unwritten offsets within `range`, moved so that it starts at `to`.
+    fn gaps_moved(&self, range: Range<usize>, to: usize) -> Vec<Range<usize>> {
+        let gaps = self.unwritten.lock();
+        let moved = |offset: usize| offset.clamp(range.start, range.end) - range.start + to;
+        let inside = gaps[gaps.partition_point(|gap| gap.end <= range.start)..].iter();
+        inside.take_while(|gap| gap.start < range.end).map(|gap| moved(gap.start)..moved(gap.end)).collect()
     }
 }
 
@@ -75,7 +100,13 @@ fn prefer_huge_pages(base: usize, bytes: usize) {
 impl Memory {
     /// A device that can allocate `capacity` bytes. Pages are taken from the host only when touched.
     pub fn new(capacity: usize) -> Self {
-        Self(Arc::new(RwLock::new(Table { allocations: BTreeMap::new(), capacity, used: 0 })))
+        Self(Arc::new(RwLock::new(Table {
+            allocations: BTreeMap::new(),
+            capacity,
+            used: 0,
+            heap: FxHashMap::default(),
+            heap_bytes: 0,
+        })))
     }
 
     pub fn capacity(&self) -> usize {
@@ -103,13 +134,37 @@ impl Memory {
         prefer_huge_pages(base, bytes);
         let start = base.next_multiple_of(ALIGNMENT) as u64;
         let unwritten = Mutex::new(std::iter::once(0..bytes).collect());
-        table.allocations.insert(start, Arc::new(Allocation { start, bytes, owned: Some((base, layout)), unwritten }));
+        table.allocations.insert(
+            start,
+            Arc::new(Allocation { start, bytes, owned: Some((base, layout)), unwritten, exposed: false.into() }),
+        );
         table.used += bytes;
         Ok(start)
     }
 
     pub fn free(&self, address: u64) -> Result<(), MemoryError> {
         self.remove(address, true)
+    }
+
+    /// A kernel's `malloc`.
+    pub(crate) fn allocate_on_heap(&self, bytes: usize) -> Option<u64> {
+        let size = bytes.clamp(1, limits::HEAP_BYTES + 1).next_multiple_of(64);
+        let address = self.allocate(bytes.min(size)).ok()?;
+        let mut table = self.0.write();
+        if table.heap_bytes + size > limits::HEAP_BYTES {
+            drop(table);
+            return self.free(address).ok().and(None);
+        }
+        table.heap_bytes += size;
+        table.heap.insert(address, size);
+        Some(address)
+    }
+
+    pub(crate) fn free_on_heap(&self, address: u64) -> Result<(), MemoryError> {
+        let mut table = self.0.write();
+        table.heap_bytes -= table.heap.remove(&address).ok_or(MemoryError::NotAllocated { address })?;
+        drop(table);
+        self.free(address)
     }
 
     /// Lets kernels use host memory where it lies. It counts as written.
@@ -123,7 +178,8 @@ impl Memory {
         if before.is_some_and(|(&start, other)| start == address || other.end() > address) {
             return Err(MemoryError::Overlap { address, bytes });
         }
-        let allocation = Allocation { start: address, bytes, owned: None, unwritten: Mutex::default() };
+        let allocation =
+            Allocation { start: address, bytes, owned: None, unwritten: Mutex::default(), exposed: true.into() };
         table.allocations.insert(address, Arc::new(allocation));
         Ok(())
     }
@@ -162,7 +218,7 @@ impl Memory {
 
     /// Says that something wrote these bytes through their host address, or may have. It also checks the range.
     pub fn mark_written(&self, address: u64, bytes: usize) -> Result<(), MemoryError> {
-        self.for_writing(address, bytes).map(drop)
+        self.for_writing(address, bytes).map(|allocation| allocation.exposed.store(true, Ordering::Relaxed))
     }
 
     pub fn read(&self, address: u64, into: &mut [u8]) -> Result<(), MemoryError> {
@@ -186,9 +242,15 @@ impl Memory {
         Ok(())
     }
 
-    /// The two ranges may overlap.
+    /// The two ranges may overlap. A copy of unwritten bytes is unwritten too.
     pub fn copy(&self, to: u64, from: u64, bytes: usize) -> Result<(), MemoryError> {
-        let _held = (self.holding(from, bytes)?, self.for_writing(to, bytes)?);
+        let (source, target) = (self.holding(from, bytes)?, self.holding(to, bytes)?);
+        let (start, offset) = ((from - source.start) as usize, (to - target.start) as usize);
+        if !target.exposed.load(Ordering::Relaxed) {
+            target.replace_gaps(offset..offset + bytes, source.gaps_moved(start..start + bytes, offset));
+        } else {
+            target.mark_written(offset..offset + bytes);
+        }
         // SAFETY: both ranges lie in held allocations.
         unsafe { ptr::copy(from as *const u8, to as *mut u8, bytes) };
         Ok(())

@@ -3,6 +3,7 @@
 use super::operands::Fit;
 use super::scope::Binding;
 use super::{Decoder, Result};
+use crate::error::Space;
 use crate::ir::{Callee, Effect, End, Operation, Reg, Width};
 use crate::link::{Symbol, lay_out_parameters, words};
 use crate::syntax::{Operand, Type};
@@ -45,7 +46,9 @@ impl<'a> Decoder<'a> {
         self.scopes.homes.insert(first, offset);
         let current = std::mem::replace(&mut self.current, 0);
         let home = self.apply((Operation::LocalAddress(offset), Width::Wide), &[]);
-        (0..).zip(registers(first, bytes)).for_each(|(index, word)| self.spill(home, index, word));
+        (0..)
+            .zip(registers(first, bytes))
+            .for_each(|(index, word)| self.store_element(Space::Local, home, 4 * index, 4, word));
         (self.current, self.unused) = (current, None);
         offset
     }
@@ -80,11 +83,13 @@ impl<'a> Decoder<'a> {
     }
 
     /// Fills parameters and registers with the words that were sent, or with `given`. Says how many that took.
-    fn receive(&mut self, destinations: &[Operand<'a>], given: Option<Reg>) -> Result<usize> {
+    fn receive(&mut self, destinations: &[Operand<'a>], given: Option<[Reg; 2]>) -> Result<usize> {
         let mut count = 0;
         let mut next = |decoder: &mut Self| {
             count += 1;
-            given.unwrap_or_else(|| decoder.apply((Operation::Receive(count - 1), Width::Narrow), &[]))
+            given
+                .map(|words| words[(count as usize - 1) % 2])
+                .unwrap_or_else(|| decoder.apply((Operation::Receive(count - 1), Width::Narrow), &[]))
         };
         for operand in destinations {
             let binding = if let Operand::Name(name) = operand { Some(self.look_up(name)?) } else { None };
@@ -135,17 +140,19 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    /// A call of `vprintf` or `__assertfail`.
+    /// A call of a function that the driver provides.
     fn service(&mut self, effect: Effect, arguments: &[Operand<'a>], results: &[Operand<'a>]) -> Result {
         let words = self.gather(arguments, None)?;
         let mut pointer = |low: usize| self.join([words[low], words[low + 1]], 32);
         let sources = match (effect, words.len()) {
             (Effect::Print, 4) => vec![pointer(0), pointer(2)],
+            (Effect::Allocate | Effect::Free, 2) => vec![pointer(0)],
             (Effect::FailAssertion, 9) => vec![pointer(0), pointer(2), words[4], pointer(5)],
             _ => return Err("the arguments do not match the function's".into()),
         };
-        let result = self.apply((Operation::Effect(effect), Width::Narrow), &sources);
+        let result = self.apply((Operation::Effect(effect), Width::Wide), &sources);
+        let words = self.split(result);
         self.unused = None;
-        self.receive(results, Some(result)).map(drop)
+        self.receive(results, Some([words[0], words[1]])).map(drop)
     }
 }

@@ -73,6 +73,7 @@ impl<'a> Decoder<'a> {
                 let (on, targets) = (self.read(index, Type::U32, Fit::Exact)?, self.scopes.targets(list)?);
                 self.continue_with(|_| End::Switch { on, targets });
             }
+            ("pmevent", [_]) => _ = self.flag("mask"),
             ("nanosleep", [time]) => {
                 let ty = self.ty(&[&[Type::U32]])?;
                 self.read(time, ty, Fit::Exact)?;

@@ -1,6 +1,6 @@
 //! `cvt`.
 
-use half::{bf16, f16};
+use ::half::bf16;
 
 use super::float::{Finish, for_float};
 use super::integer::for_integer;
@@ -8,12 +8,11 @@ use super::modifiers::{BYTES, FLOATS, HALVES, INTEGERS};
 use super::operands::Fit;
 use super::{Decoder, Result, pure, scalar};
 use crate::ir::{Reg, Width};
+use crate::ops::half;
 use crate::ops::lanes::for_type;
 use crate::ops::rounding::{self, Rounding};
 use crate::ops::whole::Integer;
 use crate::syntax::Type;
-
-const CANONICAL_NAN: u16 = 0x7fff;
 
 impl Decoder<'_> {
     pub(super) fn convert(&mut self) -> Result {
@@ -64,7 +63,7 @@ impl Decoder<'_> {
     /// A half as a single. Other floats stay as they are.
     pub(super) fn promote(&mut self, ty: Type, value: Reg) -> Reg {
         match ty {
-            Type::F16 => self.apply(pure!(|a: u16| -> f32 { f16::from_bits(a).to_f32_const() }), &[value]),
+            Type::F16 => self.apply(pure!(|a: u16| -> f32 { half::widen(a) }), &[value]),
             Type::BF16 => self.apply(pure!(|a: u32| -> u32 { a << 16 }), &[value]),
             _ => value,
         }
@@ -73,11 +72,9 @@ impl Decoder<'_> {
     /// Undoes [`Self::promote`], rounding to nearest.
     pub(super) fn demote(&mut self, ty: Type, value: Reg) -> Reg {
         let operation = match ty {
-            Type::F16 => {
-                pure!(|a: f32| -> u16 { if a.is_nan() { CANONICAL_NAN } else { f16::from_f32_const(a).to_bits() } })
-            }
+            Type::F16 => pure!(|a: f32| -> u32 { half::narrow(a) }),
             Type::BF16 => {
-                pure!(|a: f32| -> u16 { if a.is_nan() { CANONICAL_NAN } else { bf16::from_f32(a).to_bits() } })
+                pure!(|a: f32| -> u16 { if a.is_nan() { half::NAN } else { bf16::from_f32(a).to_bits() } })
             }
             _ => return value,
         };

@@ -230,20 +230,21 @@ impl Decoder<'_> {
     }
 
     pub(super) fn dot_product(&mut self, opcode: &str) -> Result {
-        // The mode: whether each operand is signed, whether the first holds halves, and whether they take the second's
-        // upper bytes.
         let halves = if opcode == "dp2a" { self.required(&[("lo", 4), ("hi", 12)])? } else { 0 };
         let (first, second) = (self.ty(&[&[Type::U32, Type::S32]])?, self.ty(&[&[Type::U32, Type::S32]])?);
         let mode = halves | u32::from(first.is_signed()) | u32::from(second.is_signed()) << 1;
-        let operation = scalar(32, mode, |[a, b, c, _], mode| {
-            let field = |word: u64, index: u32, bits: u32, signed: bool| {
-                let top = word >> (index * bits) << (64 - bits);
-                if signed { top as i64 >> (64 - bits) } else { (top >> (64 - bits)) as i64 }
-            };
-            let (count, skipped) = (if mode & 4 == 0 { 4 } else { 2 }, mode >> 3 << 1);
-            let term = |index| field(a, index, 32 / count, mode & 1 != 0) * field(b, index + skipped, 8, mode & 2 != 0);
-            ((0..count).map(term).sum::<i64>() + c as i64) as u64
-        });
-        self.compute(Type::U32, [Type::U32; 3], operation)
+        self.compute(Type::U32, [Type::U32; 3], scalar(32, mode, dot_product))
     }
+}
+
+/// The mode says whether each operand is signed, whether the first holds halves, and whether they take the second's
+/// upper bytes.
+pub fn dot_product([a, b, c, _]: [u64; 4], mode: u32) -> u64 {
+    let field = |word: u64, index: u32, bits: u32, signed: bool| {
+        let top = word >> (index * bits) << (64 - bits);
+        if signed { top as i64 >> (64 - bits) } else { (top >> (64 - bits)) as i64 }
+    };
+    let (count, skipped) = (if mode & 4 == 0 { 4 } else { 2 }, mode >> 3 << 1);
+    let term = |index| field(a, index, 32 / count, mode & 1 != 0) * field(b, index + skipped, 8, mode & 2 != 0);
+    ((0..count).map(term).sum::<i64>() + c as i64) as u64
 }

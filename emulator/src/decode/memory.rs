@@ -3,11 +3,11 @@
 use half::{bf16, f16};
 
 use super::modifiers::{BITS, BYTES, FLOATS, HALVES, INTEGERS, WORDS};
-use super::operands::Fit;
+use super::operands::{Fit, elements};
 use super::scope::Binding;
 use super::{Decoder, Result, bits};
 use crate::error::{AccessKind, Space};
-use crate::ir::{Access, Address, Effect, Operation, Reg, Update, Width};
+use crate::ir::{Access, Effect, Operation, Reg, Update, Width};
 use crate::ops::rounding::flush;
 use crate::syntax::{Operand, Type};
 
@@ -66,9 +66,7 @@ impl<'a> Decoder<'a> {
 
     fn elements<'o>(&mut self, operand: &'o Operand<'a>) -> Result<(Type, &'o [Operand<'a>])> {
         let count = self.choice(&[("v2", 2), ("v4", 4)]).unwrap_or(1);
-        let elements = if let Operand::Vector(elements) = operand { elements } else { std::slice::from_ref(operand) };
-        let ty = self.ty(&[BYTES, BITS, INTEGERS, FLOATS])?;
-        if elements.len() == count { Ok((ty, elements)) } else { Err(format!("expected {count} values").into()) }
+        Ok((self.ty(&[BYTES, BITS, INTEGERS, FLOATS])?, elements(operand, count)?))
     }
 
     pub(super) fn load(&mut self) -> Result {
@@ -138,10 +136,25 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    /// Stores one word of a parameter in its home in local memory.
-    pub(super) fn spill(&mut self, home: Reg, index: u32, word: Reg) {
-        let access = element(AccessKind::Write, Space::Local, i64::from(index) * 4, Type::B32, [0, 1], false);
-        self.emit(Operation::Access(access), None, &[home, word]);
+    /// The space, base and offset of an address that is no parameter's.
+    pub(super) fn memory(&mut self, operand: &Operand<'a>, space: Space) -> Result<(Space, Reg, i64)> {
+        match self.place(operand, space, 1)? {
+            Place::Memory { space: space @ (Space::Generic | Space::Global | Space::Shared), base, offset } => {
+                Ok((space, base, offset))
+            }
+            _ => Err("this needs global or shared memory".into()),
+        }
+    }
+
+    pub(super) fn load_element(&mut self, space: Space, base: Reg, offset: i64, bytes: u32) -> Reg {
+        self.apply(
+            (Operation::Access(Access::plain(AccessKind::Read, space, offset, bytes)), Width::of(8 * bytes)),
+            &[base],
+        )
+    }
+
+    pub(super) fn store_element(&mut self, space: Space, base: Reg, offset: i64, bytes: u32, value: Reg) {
+        self.emit(Operation::Access(Access::plain(AccessKind::Write, space, offset, bytes)), None, &[base, value]);
     }
 
     pub(super) fn atomic(&mut self, opcode: &str) -> Result {
@@ -160,19 +173,28 @@ impl<'a> Decoder<'a> {
         let (results, values) = (usize::from(opcode == "atom"), if name == "cas" { 2 } else { 1 });
         let (_, operands) = self.semantics(&["relaxed", "acquire", "release", "acq_rel"], results + 1 + values)?;
         let space = self.space();
-        let Place::Memory { space: Space::Generic | Space::Global | Space::Shared, base, offset } =
-            self.place(&operands[results], space, ty.bytes())?
-        else {
-            return Err("atomics need global or shared memory".into());
-        };
-        let mut sources = vec![base];
-        for operand in &operands[results + 1..] {
-            sources.push(self.read(operand, ty, Fit::Exact)?);
+        let (space, base, offset) = self.memory(&operands[results], space)?;
+        let count = if ty.is_float() { self.choice(&[("v2", 2), ("v4", 4), ("v8", 8)]).unwrap_or(1) } else { 1 };
+        let mut olds = Vec::new();
+        for index in 0..count {
+            let mut sources = vec![base];
+            for operand in &operands[results + 1..] {
+                sources.push(self.read(&elements(operand, count as usize)?[index as usize], ty, Fit::Exact)?);
+            }
+            let access = element(AccessKind::Atomic, space, offset, ty, [index, count], true);
+            let access = Access { update: Some(update(name, ty)), ..access };
+            olds.push(self.apply((Operation::Access(access), Width::of(ty.bits)), &sources));
         }
-        let access =
-            Access { update: Some(update(name, ty)), ..element(AccessKind::Atomic, space, offset, ty, [0, 1], true) };
-        let old = self.apply((Operation::Access(access), Width::of(ty.bits)), &sources);
-        if opcode == "atom" { self.result(ty, old) } else { Ok(()) }
+        let results = if opcode == "atom" { elements(&operands[0], olds.len())? } else { &[] };
+        results.iter().zip(olds).try_for_each(|(result, old)| self.write(result, ty, Fit::Exact, old))
+    }
+
+    /// A policy is only a hint, so any value serves.
+    pub(super) fn create_policy(&mut self) -> Result {
+        self.required(&[("fractional", ()), ("range", ()), ("cvt", ())])?;
+        self.modifiers.retain(|modifier| !matches!(*modifier, "global" | "L2") && !modifier.starts_with("L2::evict_"));
+        let (ty, policy) = (self.ty(&[&[Type::B64]])?, self.constant(Width::Wide, 0));
+        self.result(ty, policy)
     }
 
     pub(super) fn fence(&mut self) -> Result {
@@ -192,16 +214,8 @@ impl<'a> Decoder<'a> {
 
 fn element(kind: AccessKind, space: Space, offset: i64, ty: Type, [index, count]: [u32; 2], strong: bool) -> Access {
     let (bytes, offset) = (ty.bytes(), offset.wrapping_add((index * ty.bytes()).into()));
-    Access {
-        kind,
-        space,
-        offset,
-        bytes,
-        vector_bytes: if index == 0 { bytes * count } else { 0 },
-        strong,
-        update: None,
-        address: Address::default(),
-    }
+    let vector_bytes = if index == 0 { bytes * count } else { 0 };
+    Access { vector_bytes, strong, ..Access::plain(kind, space, offset, bytes) }
 }
 
 fn update(name: &str, ty: Type) -> Update {

@@ -1,5 +1,6 @@
 //! From a function's statements to its IR. An instruction or modifier that nothing here consumes is an error.
 
+mod asynchronous;
 mod bits;
 mod call;
 mod compare;
@@ -7,10 +8,12 @@ mod control;
 mod convert;
 mod float;
 mod integer;
+mod matrix;
 mod memory;
 mod modifiers;
 mod movement;
 mod operands;
+mod packed;
 mod scope;
 mod special;
 
@@ -165,10 +168,12 @@ impl<'a> Decoder<'a> {
             "fma" | "rcp" | "sqrt" | "rsqrt" | "sin" | "cos" | "lg2" | "ex2" | "tanh" | "copysign" => {
                 self.float(opcode)
             }
+            "add" | "min" | "max" if self.has_modifier(&["u16x2", "s16x2"]) => self.integer_pair(opcode),
             "add" | "sub" | "addc" | "subc" => self.add(opcode),
             "mul" | "mad" | "madc" => self.multiply(opcode),
             "mul24" | "mad24" => self.multiply_24(opcode),
             "div" | "rem" | "abs" | "neg" | "min" | "max" | "sad" => self.integer(opcode),
+            "vabsdiff4" => self.byte_differences(),
             "dp4a" | "dp2a" => self.dot_product(opcode),
             "and" | "or" | "xor" | "not" | "cnot" | "lop3" => self.logic(opcode),
             "shl" | "shr" => self.shift(opcode),
@@ -179,6 +184,8 @@ impl<'a> Decoder<'a> {
             "setp" | "set" => self.compare(opcode),
             "selp" | "slct" => self.select(opcode),
             "testp" => self.classify(),
+            "cvt" if self.has_modifier(&["tf32"]) => self.convert_to_tensor_float(),
+            "cvt" if self.has_modifier(&["e4m3x2", "e5m2x2"]) => self.convert_bytes(),
             "cvt" => self.convert(),
             "mov" => self.copy(),
             "cvta" => self.convert_address(),
@@ -188,8 +195,14 @@ impl<'a> Decoder<'a> {
             "atom" | "red" => self.atomic(opcode),
             "membar" | "fence" => self.fence(),
             "prefetch" | "prefetchu" => self.prefetch(),
+            "createpolicy" => self.create_policy(),
+            "cp" if !self.has_modifier(&["bulk"]) => self.copy_asynchronously(),
+            "mbarrier" => self.memory_barrier(),
+            "mma" => self.mma(),
+            "wmma" => self.wmma(),
+            "ldmatrix" => self.load_matrices(),
             "call" => self.call(),
-            "ret" | "exit" | "trap" | "brkpt" | "brx" | "nanosleep" => self.control(opcode),
+            "ret" | "exit" | "trap" | "brkpt" | "brx" | "nanosleep" | "pmevent" => self.control(opcode),
             "bar" | "barrier" => self.barrier(),
             "shfl" | "vote" | "match" | "redux" | "activemask" => self.collective(opcode),
             _ => Err("the emulator does not implement this instruction".into()),

@@ -23,15 +23,11 @@ impl<'a> Decoder<'a> {
                 })
             }
             [_, Operand::Vector(pieces)] => {
-                let (mut bits, mut values) = (piece(pieces.len())?.bits, Vec::new());
-                for operand in pieces {
-                    values.push(self.read(operand, ty.with_bits(bits), Fit::Exact)?);
-                }
-                while values.len() > 1 {
-                    values = values.chunks(2).map(|pair| self.join([pair[0], pair[1]], bits)).collect();
-                    bits *= 2;
-                }
-                self.result(ty, values[0])
+                let piece = piece(pieces.len())?;
+                let values =
+                    pieces.iter().map(|operand| self.read(operand, piece, Fit::Exact)).collect::<Result<_>>()?;
+                let value = self.join_all(values, piece.bits);
+                self.result(ty, value)
             }
             _ => {
                 let [value] = self.sources([ty])?;
@@ -59,11 +55,22 @@ impl<'a> Decoder<'a> {
         }
     }
 
+    /// The same of one, two or four.
+    pub(super) fn join_all(&mut self, mut values: Vec<Reg>, mut bits: u32) -> Reg {
+        while values.len() > 1 {
+            values = values.chunks(2).map(|pair| self.join([pair[0], pair[1]], bits)).collect();
+            bits *= 2;
+        }
+        values[0]
+    }
+
     pub(super) fn space(&mut self) -> Space {
         let spaces = [
             ("global", Space::Global),
             ("shared", Space::Shared),
             ("shared::cta", Space::Shared),
+            // Each block is a cluster of its own.
+            ("shared::cluster", Space::Shared),
             ("local", Space::Local),
             ("const", Space::Constant),
             ("param", Space::Parameter),

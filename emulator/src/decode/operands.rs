@@ -18,6 +18,12 @@ pub enum Fit {
     Wider,
 }
 
+/// Those of a vector. A lone value counts as a vector of one.
+pub fn elements<'o, 'a>(operand: &'o Operand<'a>, count: usize) -> Result<&'o [Operand<'a>]> {
+    let elements = if let Operand::Vector(elements) = operand { elements } else { std::slice::from_ref(operand) };
+    if elements.len() == count { Ok(elements) } else { Err(format!("expected {count} values").into()) }
+}
+
 fn check(name: &str, declared: Type, wanted: Type, fit: Fit) -> Result {
     let fits = declared.bits == wanted.bits || (fit == Fit::Wider && declared.bits > wanted.bits);
     fits.then_some(()).ok_or_else(|| format!("`{name}` is a .{}, not a .{}", declared.name(), wanted.name()).into())

@@ -40,6 +40,9 @@ impl Decoder<'_> {
             ("%clock" | "%globaltimer_lo", _) => (narrow(Special::Nanoseconds), None),
             ("%clock64" | "%globaltimer", _) => (wide(Special::Nanoseconds), None),
             ("%clock_hi" | "%globaltimer_hi", _) => (wide(Special::Nanoseconds), Some(high)),
+            ("%reserved_smem_offset_1", _) => {
+                ((Operation::SharedAddress(self.code.reserved_shared()), Width::Wide), None)
+            }
             ("%envreg1", _) => (wide(Special::Workspace), Some(high)),
             ("%envreg2", _) => (narrow(Special::Workspace), None),
             _ if name.strip_prefix("%envreg")?.parse::<u8>().ok()? < 32 => (constant(0), None),

@@ -16,6 +16,7 @@ use super::{Arrival, Request};
 use crate::error::{AccessKind, Space};
 use crate::ir::{BlockId, Update};
 use crate::limits;
+use crate::link::RESERVE;
 use crate::memory::Allocation;
 use crate::ops::lanes::{LANES, each};
 use crate::ops::{Registers, Slot};
@@ -88,10 +89,10 @@ impl Watcher {
         let (number, size) = (cx.block_number, cx.grid.block_threads.next_multiple_of(LANES) as u32);
         // Threads are numbered in 32 bits. Blocks beyond that go unwatched.
         let Ok(end) = u32::try_from((number + 1).saturating_mul(size.into())) else { return };
-        let (shared, deferred) = self.spare.take().map_or_else(
-            || (Shadow::new(cx.grid.shared_bytes, std::iter::once(0..cx.grid.shared_bytes).collect()), Vec::new()),
-            |spare| (spare.shared, spare.deferred),
-        );
+        let (shared, deferred) = self
+            .spare
+            .take()
+            .map_or_else(|| (shared_shadow(cx.grid), Vec::new()), |spare| (spare.shared, spare.deferred));
         let order = BlockOrder::new(end - size, size);
         let state = BlockState { number, order, shared, written: false, deferred, local: Vec::new() };
         self.aside.insert(number, Box::new(state));
@@ -215,6 +216,12 @@ impl Watcher {
         }
         (self.findings.finish(), complete)
     }
+}
+
+fn shared_shadow(grid: &Grid<'_>) -> Shadow {
+    let reserve = grid.layout.shared.values().find(|variable| variable.name == RESERVE);
+    let [start, end] = reserve.map_or([0; 2], |it| [it.offset, it.offset + it.bytes].map(|offset| offset as usize));
+    Shadow::new(grid.shared_bytes, vec![0..start, end..grid.shared_bytes])
 }
 
 /// Acquires and releases through a request's addresses. Gives the lanes to check: a store that opens a lock is no race.

@@ -6,6 +6,7 @@ pub mod atomic;
 pub mod exchange;
 pub mod flow;
 pub mod fused;
+pub mod half;
 pub mod lanes;
 mod printf;
 pub mod rounding;

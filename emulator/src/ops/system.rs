@@ -78,6 +78,8 @@ pub fn effect(effect: Effect) -> Handler {
         Effect::Sleep => sleep,
         Effect::Print => print,
         Effect::FailAssertion => fail_assertion,
+        Effect::Allocate => allocate,
+        Effect::Free => free,
         Effect::Trap => trap,
     }
 }
@@ -90,6 +92,26 @@ fn sleep(_: &Op, _: Registers, cx: &mut Context<'_>) -> Step {
 
 fn trap(op: &Op, _: Registers, cx: &mut Context<'_>) -> Step {
     cx.fail(FaultKind::Trap, op.small, cx.mask.trailing_zeros() as usize)
+}
+
+fn allocate(op: &Op, registers: Registers, cx: &mut Context<'_>) -> Step {
+    for lane in each(cx.mask) {
+        let address = cx.grid.code.memory.allocate_on_heap(registers.lane::<u64>(op.sources[0], lane) as usize);
+        registers.set_lane(op.result, lane, address.unwrap_or(0));
+    }
+    cx.burn(1024);
+    NEXT
+}
+
+fn free(op: &Op, registers: Registers, cx: &mut Context<'_>) -> Step {
+    for lane in each(cx.mask) {
+        let address = registers.lane(op.sources[0], lane);
+        if address != 0 && cx.grid.code.memory.free_on_heap(address).is_err() {
+            return cx.fail(FaultKind::InvalidFree { address }, op.small, lane);
+        }
+    }
+    cx.burn(1024);
+    NEXT
 }
 
 fn print(op: &Op, registers: Registers, cx: &mut Context<'_>) -> Step {
@@ -105,7 +127,7 @@ fn print(op: &Op, registers: Registers, cx: &mut Context<'_>) -> Step {
                 Err(fault) => return cx.fail(fault, op.small, lane),
             }
         }
-        registers.set_lane(op.result, lane, result);
+        registers.set_lane(op.result, lane, u64::from(result));
     }
     // Printing takes as long as thousands of other ops, and an interrupt should not have to wait.
     cx.burn(2048);

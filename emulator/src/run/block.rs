@@ -83,6 +83,7 @@ impl<'a> Block<'a> {
     /// Gives each warp one turn.
     pub fn turn(&mut self) -> Result<Progress, LaunchError> {
         let (mut ran, mut worked) = (false, false);
+        self.cx.tidy();
         self.cx.tell_watcher(|watcher| watcher.block_resumed(&self.cx));
         for number in each(self.live & !self.held) {
             if let Some(latest) = self.latest.take().filter(|_| self.fresh >> number & 1 == 1)

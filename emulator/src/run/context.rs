@@ -19,6 +19,8 @@ const FUEL: i32 = 1 << 13;
 /// Two polls this few ops apart that see the same value are a thread waiting.
 const SPIN_SPAN: i32 = 256;
 
+const MAX_HELD: usize = 1024;
+
 /// Why ops stopped running.
 #[derive(Clone, Copy)]
 pub enum Leave {
@@ -100,6 +102,14 @@ impl<'a> Context<'a> {
     pub fn tell_watcher(&self, tell: impl FnOnce(&mut Watcher)) {
         if let Some(observer) = self.observer {
             observer.borrow_mut().watcher.as_mut().map(tell);
+        }
+    }
+
+    /// Lets go of the allocations, if there are many: a kernel may make and free any number.
+    pub fn tidy(&mut self) {
+        if self.held.len() > MAX_HELD {
+            self.regions.fill(Region::EMPTY);
+            self.held.clear();
         }
     }
 

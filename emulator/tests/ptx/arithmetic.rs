@@ -195,6 +195,22 @@ fn halves() {
     );
 }
 
+#[test]
+fn packed_formats() {
+    check(
+        "add.u16x2 %r0, 0x0001ffff, 0x00010002 => 00020001
+        min.s16x2 %r0, 0x0001ffff, 0x00020002 => 0001ffff
+        max.relu.s16x2 %r0, 0x0001ffff, 0x0002fffe => 00020000
+        vabsdiff4.u32.u32.u32 %r0, 0x01ff0305, 0x02000301, 0 => 01ff0004
+        vabsdiff4.s32.s32.s32.add %r0, 0x01ff0305, 0x02000301, 1 => 7
+        cvt.rna.tf32.f32 %r0, 0f3f801000 => 3f802000
+        cvt.rn.tf32.f32 %r0, 0f3f801000 => 3f800000
+        cvt.rn.satfinite.e4m3x2.f32 %h0, 1e9, -1.0625 => 7eb8
+        cvt.rn.satfinite.relu.e5m2x2.f32 %h0, 1.0, -1.0 => 3c00
+        mov.b16 %h0, 0x7e01; cvt.rn.f16x2.e4m3x2 %r0, %h0 => 5f001800",
+    );
+}
+
 /// Runs statements from `%d1`, `%d2` and `%d3` (and their low parts in `%r` and `%h`) to `%d0`, in 512 threads.
 /// Neighbours have operands of one `magnitude`, up to 64, so that fast paths for whole chunks are both taken and not.
 #[track_caller]

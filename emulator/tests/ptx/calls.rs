@@ -92,3 +92,16 @@ fn a_failed_assertion_has_its_text() {
         @%p0 call __assertfail, (%d0, %d1, %r0, %d1, %d1);";
     kernel(2, 32, body).after(&module).fails(&["k.cu:12", "`x > 0`", "thread (5, 0, 0) of block (1, 0, 0)"]);
 }
+
+#[test]
+fn the_heap_is_checked_and_bounded() {
+    let heap = ".extern .func (.param .b64 p) malloc(.param .b64 n); .extern .func free(.param .b64 p);";
+    let with = |bytes: u64, rest: &str| {
+        kernel(50, 64, format!("mov.u64 %d0, {bytes}; call (%d1), malloc, (%d0); {rest}")).after(heap)
+    };
+    with(5000, "st.u32 [%d1+8], %i; ld.u32 %r0, [%d1+8]; st.u32 [%mine], %r0; call free, (%d1);").check(0..3200);
+    with(8, "st.u32 [%d1+4], %i; ld.u32 %r0, [%d1+4]; st.u32 [%mine], %r0;").check(0..3200);
+    with(1 << 20, "setp.ne.u64 %p0, %d1, 0; @%p0 red.add.u32 [%data], 1;").check([8]);
+    with(8, "st.u32 [%d1+8], 0;").fails(&["illegal address"]);
+    with(8, "call free, (%data);").fails(&["invalid free"]);
+}

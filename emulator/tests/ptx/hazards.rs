@@ -138,6 +138,24 @@ fn a_lock_orders_what_it_guards() {
 }
 
 #[test]
+fn an_mbarrier_orders_each_phase() {
+    let meet = |label| {
+        format!(
+            "mbarrier.arrive.shared.b64 %d0, [gate]; {label}: mbarrier.try_wait.shared.b64 %p0, [gate], %d0; @!%p0 bra {label};"
+        )
+    };
+    let body = format!(
+        ".shared .b64 gate; setp.eq.u32 %p0, %t, 0; @%p0 mbarrier.init.shared.b64 [gate], 128; bar.sync 0;
+        st.shared.u32 [%slot], %t; {} xor.b32 %r1, %slot, 256; ld.shared.u32 %r0, [%r1]; {}
+        st.shared.u32 [%slot], 0; st.u32 [%mine], %r0;",
+        meet("first"),
+        meet("second")
+    );
+    kernel(1, 128, &body).check((0..128).map(|t| t ^ 64));
+    check(kernel(1, 128, body), &[]);
+}
+
+#[test]
 fn the_last_block_may_read_what_the_others_fenced() {
     let with = |fence| {
         let body = format!(
@@ -166,6 +184,7 @@ fn reading_what_nothing_wrote_is_reported_in_each_space() {
         check(read(&format!("setp.ne.u32 %p0, %i, 77; @%p0 st.{space}.u32 [{place}], 1;")), &[&expected]);
     }
     check(kernel(1, 1, "red.add.u32 [%blank], 1;"), &["global uninitialised"]);
+    check(kernel(1, 1, "mov.u32 %r0, %reserved_smem_offset_1; red.shared.add.u32 [%r0], 1;"), &[]);
     check(kernel(1, 1, "atom.exch.b32 %r0, [%blank], 1;"), &[]);
     check(kernel(1, 1, format!("st.u32 [%blank], 1; ld.v2.u32 {{%r0, %r1}}, [%blank]; {KEEP}")), &[]);
 }
@@ -187,6 +206,10 @@ fn launches_remember_what_was_written() {
     hazards("st.u32 [%mine], 1;", WATCH);
     memory.fill(data + 400, 0, 32).unwrap();
     assert_eq!(unwritten(), [432, 436]);
+    memory.fill(blank + 4, 0, 4).unwrap();
+    memory.copy(data + 100, blank, 12).unwrap();
+    memory.copy(data + 436, data, 4).unwrap();
+    assert_eq!(unwritten(), [100, 108, 432]);
     hazards("st.u32 [%mine], 1;", Observe::Hazards { threads: 50 });
     assert_eq!(unwritten(), [], "unwatched threads could have written anything");
 }

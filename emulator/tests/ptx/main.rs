@@ -9,5 +9,6 @@ mod faults;
 mod generated;
 mod hazards;
 mod loading;
+mod matrices;
 mod memory;
 mod progress;

@@ -137,6 +137,22 @@ fn atomics_give_the_old_value_and_store_the_new() {
 }
 
 #[test]
+fn a_vector_of_atomics_updates_each_element() {
+    let body = "atom.global.add.v2.f32 {%r0, %r1}, [%data], {1.0, 2.0}; st.v2.u32 [%data+8], {%r0, %r1};";
+    kernel(1, 1, body).on([5.0, 7.0].map(f32::to_bits)).check([6.0, 9.0, 5.0, 7.0].map(f32::to_bits));
+}
+
+#[test]
+fn a_short_asynchronous_copy_is_filled_with_zeros() {
+    let body =
+        "mad.lo.u32 %r0, %t, 8, tile; st.shared.u64 [%r0], -1; cp.async.ca.shared.global [%r0], [%data+64], 8, %t;
+        cp.async.commit_group; cp.async.wait_group 0; ld.shared.u64 %d0, [%r0]; mad.wide.u32 %d1, %t, 8, %data;
+        st.u64 [%d1+128], %d0;";
+    let copies = (0..=8).map(|bytes| !u64::MAX.unbounded_shl(8 * bytes)).flat_map(|it| [it as u32, (it >> 32) as u32]);
+    kernel(1, 9, body).on([u32::MAX; 32]).check([u32::MAX; 32].into_iter().chain(copies));
+}
+
+#[test]
 fn no_atomic_update_is_lost() {
     let body = "red.add.u32 [%data], 1; red.global.add.f32 [%data+4], 1.0; atom.add.u64 %d0, [%data+8], 0x100000001;
         and.b32 %r0, %t, 3; mad.wide.u32 %d1, %r0, 4, %data; red.add.u32 [%d1+16], 2; red.max.u32 [%d1+32], %i;";
