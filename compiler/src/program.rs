@@ -76,7 +76,7 @@ pub enum CodegenError {
 }
 
 impl Program {
-    fn new(Typed { mut module, returns, externals, recursive }: Typed) -> Result<Program, String> {
+    fn new(Typed { mut module, returns, externals, recursive, cooperative }: Typed) -> Result<Program, String> {
         ir::verify(&module)?;
         ir::passes::run(&mut module);
         ir::verify(&module)?;
@@ -89,7 +89,7 @@ impl Program {
             module.functions.iter().flat_map(|it| &it.blocks).any(|block| matches!(block.exit, Exit::Fault(..)));
         Ok(Program {
             name: module.functions[0].name.clone(),
-            cooperative: has(&|op| *op == Op::GridSync) || externals.iter().any(|external| external.cooperative),
+            cooperative: cooperative || externals.iter().any(|external| external.cooperative),
             can_fault: ends_in_fault
                 || has(&|op| matches!(op, Op::Index(Some(_)) | Op::UnsignedIndex(_) | Op::Check(_) | Op::Descend(_))),
             prints: has(&|op| matches!(op, Op::Print(_))),

@@ -171,7 +171,7 @@ fn repeat(frame: &mut Frame, arguments: &[Value]) -> Fallible<Option<Value>> {
     }
     match frame.known_integer(count) {
         Some(times @ ..=1024) => Ok(Some(Value::tuple((0..times).flat_map(|_| items.clone())))),
-        _ => Err(error("`*` repeats a tuple, by a constant count of at most 1024").at(count.at).wants_constant()),
+        _ => Err(error("`*` repeats a tuple, by a constant count of at most 1024").at(count.at)),
     }
 }
 

@@ -1,4 +1,4 @@
-//! The attributes and methods of arrays. None allocates: each gives a number or a view.
+//! The attributes and methods of arrays. But for `copy`, each gives a number or a view.
 
 use itertools::Itertools;
 
@@ -8,7 +8,7 @@ use crate::diagnostic::ErrorClass;
 use crate::front::{Array, Fallible, Frame, Value, error};
 use crate::host::Constant;
 use crate::ir::{self, Binary, Compare};
-use crate::types::{ArrayType, Layout, Type};
+use crate::types::{ArrayType, Layout, Number, TupleClass, Type};
 
 pub(super) fn declare(table: &mut Table) {
     let mut attribute = |name: &str, usage, doc, lower: fn(&mut Frame, Array) -> Value| {
@@ -35,6 +35,11 @@ pub(super) fn declare(table: &mut Table) {
     attribute("nbytes", ": int64", "The bytes in all its elements.", |frame, array| {
         let size = array.size(frame);
         Value::scalar(Type::I64, frame.ir.binary_with(Binary::Mul, size, array.item_size() as i64))
+    });
+    attribute("ctypes", ": (data: uint64)", "`a.ctypes.data` is the address of its first element.", |frame, array| {
+        let class = TupleClass { name: "ctypes".into(), fields: vec!["data".into()], defaults: Vec::new() };
+        let address = Value::scalar(Number::U64, frame.ir.cast(ir::Cast::Bits, array.address, ir::Ty::I64));
+        Value::named_tuple([address], Some(class.into()))
     });
     attribute("T", ": array", "A view with the axes reversed.", |frame, array| {
         let order = (0..array.ty.ndim).rev().collect_vec();
@@ -66,6 +71,9 @@ pub(super) fn declare(table: &mut Table) {
         .method("array.transpose", "self, *axes", "A view with the axes in a constant order, or reversed.")
         .always("(axes) -> array", transpose);
     table
+        .method("array.copy", "self", "A local array with the same elements. The shape must be constant.")
+        .always("() -> array", copy);
+    table
         .method("array.fill", "self, value", "Stores a value in every element.")
         .always("(value)", |frame, a| Array::writable(&a[0])?.assign(frame, &a[1]).map(|()| Value::none()));
     table.method("array.item", "self", "The element of an array of size one.").always("() -> element", |frame, a| {
@@ -95,6 +103,18 @@ fn integers(parts: &[ir::Value]) -> Value {
     Value::tuple(parts.iter().map(|&part| Value::scalar(Type::I64, part)))
 }
 
+fn copy(frame: &mut Frame, arguments: &[Value]) -> Fallible {
+    let source = Array::of(&arguments[0])?;
+    if source.shape.iter().any(|&extent| frame.ir.known(extent).is_none()) {
+        let help = "a kernel cannot allocate: declare a `cuda.local.array` that is large enough, and copy into it";
+        return Err(error("only an array of constant shape can be copied in a kernel").about(&arguments[0]).help(help));
+    }
+    let copy = frame
+        .builtin("cuda.local.array", &[integers(&source.shape), Value::fixed(Constant::Type(source.ty.element))])?;
+    Array::of(&copy)?.assign(frame, &arguments[0])?;
+    Ok(copy)
+}
+
 fn permute(frame: &mut Frame, array: Array, order: &[usize]) -> Value {
     let layout = match array.ty.layout {
         layout if order.is_sorted() => layout,
@@ -114,7 +134,7 @@ fn transpose(frame: &mut Frame, arguments: &[Value]) -> Fallible {
         let known = frame.known_integer(&axis).filter(|known| (-ndim..ndim).contains(known));
         known
             .map(|known| known.rem_euclid(ndim) as usize)
-            .ok_or_else(|| error("each axis must be a constant, in range").at(axis.at).wants_constant())
+            .ok_or_else(|| error("each axis must be a constant, in range").at(axis.at))
     });
     let order: Vec<usize> = if arguments.len() == 1 { (0..array.ty.ndim).rev().collect() } else { axes.try_collect()? };
     if order.len() != array.ty.ndim || !order.iter().all_unique() {

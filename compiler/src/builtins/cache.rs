@@ -3,7 +3,7 @@
 use super::items::pointee;
 use super::table::Table;
 use crate::front::{Array, Fallible, Frame, Value, error};
-use crate::ir::{self, Cast, Effect, Op, Ty};
+use crate::ir::{self, Cast, Effect, Op};
 use crate::types::{Number, Type};
 
 pub(super) fn declare(table: &mut Table) {
@@ -19,7 +19,7 @@ pub(super) fn declare(table: &mut Table) {
             move |frame, a| {
                 let (number, address) = element(frame, &format!("ld{hint}"), a)?;
                 let (ty, text) = (number.scalar(), format!("ld.global.{hint}.b{} $0, [$1];", 8 * number.size()));
-                let loaded = frame.ir.compute(Op::Assembly(text.into(), Effect::Memory), &[address], register(ty));
+                let loaded = frame.ir.compute(Op::Assembly(text.into(), Effect::Memory), &[address], number.register());
                 let bits = frame.ir.resize(loaded, false, ty.as_integer());
                 Ok(Value::scalar(number, frame.ir.cast(Cast::Bits, bits, ty)))
             },
@@ -40,18 +40,13 @@ pub(super) fn declare(table: &mut Table) {
                 }
                 let (ty, value) = (number.scalar(), frame.cast(&a[2], &number.into())?.part());
                 let bits = frame.ir.cast(Cast::Bits, value, ty.as_integer());
-                let operands = [address, frame.ir.resize(bits, false, register(ty))];
+                let operands = [address, frame.ir.resize(bits, false, number.register())];
                 let text = format!("st.global.{hint}.b{} [$0], $1;", 8 * number.size());
                 frame.ir.emit(Op::Assembly(text.into(), Effect::Memory), &operands, &[]);
                 Ok(Value::none())
             },
         );
     }
-}
-
-/// PTX has no registers of fewer than 16 bits.
-fn register(ty: Ty) -> Ty {
-    if ty.bits() < 16 { Ty::I16 } else { ty.as_integer() }
 }
 
 fn element(frame: &mut Frame, name: &str, arguments: &[Value]) -> Fallible<(Number, ir::Value)> {
@@ -73,8 +68,7 @@ fn element(frame: &mut Frame, name: &str, arguments: &[Value]) -> Fallible<(Numb
     match element.ty.element.number().filter(|number| !number.is_complex() && element.ty.aligned) {
         _ if !is_single => Err(error(format!("{} is not a valid index", index.ty)).about(index)),
         Some(number) => Ok((number, element.address)),
-        None => {
-            Err(error(format!("{name} takes aligned arrays of real numbers, not {}", container.ty)).about(container))
-        }
+        None => Err(error(format!("{name} requires array of integer or float type, aligned, not {}", container.ty))
+            .about(container)),
     }
 }

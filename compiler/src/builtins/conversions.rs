@@ -75,6 +75,9 @@ pub(super) fn declare(table: &mut Table) {
         },
     );
     table
+        .function("numpy.dtype", "dtype", "The type that a name stands for.")
+        .always("(name or type) -> type", |_, a| Ok(Value::fixed(Constant::Type(dtype(&a[0])?))));
+    table
         .attribute("dtype.type", "The type itself, as in NumPy's `a.dtype.type`.")
         .always(": type", |_, a| Ok(a[0].clone()));
     table

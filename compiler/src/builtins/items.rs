@@ -3,7 +3,7 @@
 use super::table::Table;
 use crate::diagnostic::ErrorClass;
 use crate::front::{Array, Error, Fallible, Frame, Value, error};
-use crate::host::Constant;
+use crate::host::{Constant, ObjectKind};
 use crate::types::{Field, Internal, Type};
 
 pub(super) fn declare(table: &mut Table) {
@@ -20,6 +20,12 @@ pub(super) fn declare(table: &mut Table) {
             let Type::Array(_) = a[0].ty else { return Ok(None) };
             let (view, is_element) = frame.select(&a[0], &a[1])?;
             Ok(Some(if is_element { view.load(frame, view.address) } else { view.value() }))
+        })
+        .form("EnumClass[name] -> member", |frame, a| match (a[0].ty.constant(), a[1].text()) {
+            (Some(Constant::Object(class)), Some(name)) if class.kind == ObjectKind::EnumClass => {
+                frame.attribute(&a[0], name).map(Some)
+            }
+            _ => Ok(None),
         })
         .form("pointer[integer] -> element", |frame, a| Ok(pointee(frame, a)?.map(|at| at.load(frame, at.address))))
         .always("tuple, range or array.flat[integer] -> item", sequence_item);
@@ -92,8 +98,7 @@ fn field(frame: &mut Frame, arguments: &[Value]) -> Fallible<Option<Field>> {
         return Ok(None);
     }
     let position = frame.known_integer(index);
-    let position = position
-        .ok_or_else(|| error("a record is indexed by a constant name or position").about(index).wants_constant())?;
+    let position = position.ok_or_else(|| error("a record is indexed by a constant name or position").about(index))?;
     let count = record.fields.len() as i64;
     if !(-count..count).contains(&position) {
         return Err(error(format!("index {position} is out of range for a record of {count} fields"))
@@ -128,7 +133,7 @@ fn sequence_item(frame: &mut Frame, arguments: &[Value]) -> Fallible {
         let [Some(start), Some(step), Some(count)] =
             [bounds.start, bounds.step, bounds.count].map(|it| frame.ir.known_signed(it))
         else {
-            return Err(error("a tuple can be sliced only by constants").at(index.at).wants_constant());
+            return Err(error("a tuple can be sliced only by constants").at(index.at));
         };
         return Ok(Value::tuple((0..count).map(|taken| items[(start + taken * step) as usize].clone())));
     }

@@ -88,9 +88,8 @@ pub(super) fn declare(table: &mut Table) {
             let Some(sequence) = a.first() else { return Ok(Value::tuple([])) };
             let length = frame.length(sequence)?;
             let count = frame.ir.known_signed(length).filter(|&count| count <= 1024);
-            let count = count.ok_or_else(|| {
-                error("tuple() needs a constant length, of at most 1024").about(sequence).wants_constant()
-            })?;
+            let count =
+                count.ok_or_else(|| error("tuple() needs a constant length, of at most 1024").about(sequence))?;
             Ok(Value::tuple((0..count).map(|index| frame.nth_constant(sequence, index)).collect::<Fallible<Vec<_>>>()?))
         },
     );

@@ -117,13 +117,13 @@ fn constant_extent(frame: &mut Frame, extent: &Value, is_shared: bool) -> Fallib
         };
         let message =
             format!("the shape `{}` is known only at run time, and must be a constant", frame.source_of(extent));
-        error(message).at(extent.at).help(help).wants_constant()
+        error(message).at(extent.at).help(help)
     })
 }
 
 fn alignment(frame: &mut Frame, value: &Value) -> Fallible<u64> {
     let problem = match frame.known_integer(value) {
-        None => return Err(error("alignment must be a constant integer").about(value).wants_constant()),
+        None => return Err(error("alignment must be a constant integer").about(value)),
         Some(..=0) => "Alignment must be positive".into(),
         Some(bytes) if bytes.count_ones() != 1 => "Alignment must be a power of 2".into(),
         Some(..8) => "Alignment must be a multiple of 8".into(),

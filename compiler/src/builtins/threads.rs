@@ -111,18 +111,19 @@ fn declare_waits(table: &mut Table) {
         .function("cuda.nanosleep", "ns", "Suspends the thread for about this many nanoseconds.")
         .on(case(&[U32], crate::Type::None), |frame, a| Ok(effect(frame, "llvm.nvvm.nanosleep", &a[0].parts)));
     table
-        .function("cuda.cg.this_grid", "", "The group of all threads in the grid.")
-        .always("() -> GridGroup", |_, _| Ok(Value::new(Internal::GridGroup, [])));
-    table
-        .method(
-            "grid_group.sync",
-            "self",
-            "Waits for every thread of the grid. The launch becomes cooperative, so all its blocks must fit at once.",
+        .function(
+            "cuda.cg.this_grid",
+            "",
+            "The group of all threads in the grid. The launch becomes cooperative, so all its blocks must fit at once.",
         )
-        .always("()", |frame, _| {
-            frame.ir.emit(Op::GridSync, &[], &[]);
-            Ok(Value::none())
+        .always("() -> GridGroup", |frame, _| {
+            frame.require_cooperative_launch();
+            Ok(Value::new(Internal::GridGroup, []))
         });
+    table.method("grid_group.sync", "self", "Waits for every thread of the grid.").always("()", |frame, _| {
+        frame.ir.emit(Op::GridSync, &[], &[]);
+        Ok(Value::none())
+    });
 }
 
 pub(super) fn read(frame: &mut Frame, register: Register) -> ir::Value {
@@ -146,6 +147,6 @@ fn per_axis(frame: &mut Frame, ndim: &Value, along: fn(&mut Frame, u8) -> ir::Va
         Some(other) => {
             Err(error(format!("a grid has 1, 2 or 3 dimensions, not {other}")).at(ndim.at).class(ErrorClass::Value))
         }
-        None => Err(error("the number of dimensions must be a constant: 1, 2 or 3").about(ndim).wants_constant()),
+        None => Err(error("the number of dimensions must be a constant: 1, 2 or 3").about(ndim)),
     }
 }

@@ -26,7 +26,7 @@ pub(super) fn declare(table: &mut Table) {
         "(mask=0xFFFFFFFF)",
         |frame, a| {
             let all = frame.ir.constant(Ty::I32, u64::MAX);
-            let mask = a.first().map_or(Ok(all), |mask| word(frame, mask, "mask"))?;
+            let mask = a.first().map_or(Ok(all), |mask| word(frame, mask, "Mask"))?;
             Ok(effect(frame, "llvm.nvvm.bar.warp.sync", &[mask]))
         },
     );
@@ -64,7 +64,7 @@ pub(super) fn declare(table: &mut Table) {
             "(mask, number, integer) -> number",
             move |frame, a| {
                 let (mask, value, lane) =
-                    (word(frame, &a[0], "mask")?, number(frame, &a[1])?, word(frame, &a[2], "lane")?);
+                    (word(frame, &a[0], "Mask")?, number(frame, &a[1])?, word(frame, &a[2], "Lane")?);
                 let clamp = frame.ir.constant(Ty::I32, clamp);
                 let exchange = |ir: &mut ir::Builder, word| {
                     ir.compute(Op::Intrinsic(intrinsic), &[mask, word, lane, clamp], Ty::I32)
@@ -104,7 +104,7 @@ pub(super) fn declare(table: &mut Table) {
         ),
     ] {
         table.function(format!("cuda.{name}"), "mask, predicate", doc).always(usage, move |frame, a| {
-            let arguments = [word(frame, &a[0], "mask")?, frame.truth(&a[1])?];
+            let arguments = [word(frame, &a[0], "Mask")?, predicate(frame, &a[1])?];
             Ok(Value::scalar(result, frame.ir.compute(Op::Intrinsic(intrinsic), &arguments, result.scalar())))
         });
     }
@@ -134,10 +134,17 @@ pub(super) fn declare(table: &mut Table) {
 }
 
 fn word(frame: &mut Frame, value: &Value, role: &str) -> Fallible<ir::Value> {
-    let wide = frame
-        .wide_integer(value)
-        .ok_or_else(|| error(format!("the {role} must be an integer, not {}", value.ty)).about(value))?;
+    let wide = frame.wide_integer(value).filter(|_| value.ty != Type::BOOL);
+    let wide = wide.ok_or_else(|| error(format!("{role} type must be an integer, not {}", value.ty)).about(value))?;
     Ok(frame.ir.resize(wide, true, Ty::I32))
+}
+
+fn predicate(frame: &mut Frame, value: &Value) -> Fallible<ir::Value> {
+    if frame.wide_integer(value).is_none() {
+        let problem = error(format!("Predicate must be an integer or boolean, not {}", value.ty));
+        return Err(problem.about(value).help("compare it, as in `x != 0`"));
+    }
+    frame.truth(value)
 }
 
 fn number(frame: &mut Frame, value: &Value) -> Fallible {
@@ -177,7 +184,7 @@ fn matching(
     intrinsics: [&'static str; 2],
     results: &[Ty],
 ) -> Fallible<ir::Values> {
-    let (mask, value) = (word(frame, &arguments[0], "mask")?, number(frame, &arguments[1])?);
+    let (mask, value) = (word(frame, &arguments[0], "Mask")?, number(frame, &arguments[1])?);
     let [part] = value.parts[..] else { return Err(error("lanes can match only real numbers").about(&value)) };
     let bits = frame.ir.cast(Cast::Bits, part, frame.ir.ty(part).as_integer());
     let is_wide = frame.ir.ty(bits) == Ty::I64;

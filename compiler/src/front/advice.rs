@@ -97,7 +97,7 @@ pub(super) fn for_name(name: &str, known: &[String]) -> Option<String> {
 
 pub(super) fn for_attribute(owner: &Type, name: &str, known: &[String]) -> Option<String> {
     match (owner, name) {
-        (Type::Array(_), "copy" | "astype" | "flatten" | "tolist") => Some(FOR_ALLOCATION.into()),
+        (Type::Array(_), "astype" | "flatten" | "tolist") => Some(FOR_ALLOCATION.into()),
         (Type::Array(_), "append" | "extend" | "pop") => {
             Some("an array's size is fixed: keep a count, and store at that index".into())
         }

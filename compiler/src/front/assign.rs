@@ -74,7 +74,7 @@ impl Frame<'_> {
                 let message = format!("{count} values cannot be unpacked into {wanted} variables");
                 return Err(error(message).about(&value).class(ErrorClass::Value));
             }
-            (None, Some(_)) => return Err(error("a starred target needs a constant length").wants_constant()),
+            (None, Some(_)) => return Err(error("a starred target needs a constant length")),
             (None, None) => {
                 let differs = self.ir.compare_with(crate::ir::Compare::Ne, length, wanted);
                 self.check(differs, "ValueError", &format!("there are not exactly {wanted} values to unpack"));

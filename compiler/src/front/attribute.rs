@@ -11,7 +11,7 @@ use crate::types::{Internal, Type};
 const VECTOR_FIELDS: [&str; 4] = ["x", "y", "z", "w"];
 
 impl Frame<'_> {
-    pub(super) fn attribute(&mut self, owner: &Value, name: &str) -> Fallible {
+    pub fn attribute(&mut self, owner: &Value, name: &str) -> Fallible {
         let owner = &self.unwrap(owner);
         if let Some(Constant::Object(object)) = owner.ty.constant() {
             let Some(found) = self.ask(Query::Attribute(object.id, name.into())) else {

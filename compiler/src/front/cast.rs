@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Array, Error, Fallible, Frame, Value, error};
-use crate::ir::{self, Binary, Cast, Compare, Ty, Unary};
+use crate::ir::{self, Binary, Cast, Compare, Effect, Op, Ty};
 use crate::trace::Step;
 use crate::types::{Internal, Layout, Number, TimeUnit, Type};
 
@@ -100,17 +100,31 @@ impl Frame<'_> {
             (float, _) if to == Number::Bool => {
                 self.ir.compare_with(if float { Compare::FNe } else { Compare::Ne }, part, 0)
             }
+            _ if from == Number::F16 && to.is_integer() => self.half_to_integer(part, to),
+            _ if to == Number::F16 && from.is_integer() && self.ir.known(part).is_none() => {
+                let text = format!("cvt.rn.f16.{} $0, $1;", ptx_type(from));
+                let part = self.ir.resize(part, from.is_signed(), from.register());
+                self.ir.compute(Op::Assembly(text.into(), Effect::None), &[part], ty)
+            }
             (false, false) => self.ir.resize(part, from.is_signed(), ty),
             (false, true) => {
                 self.ir.cast(if from.is_signed() { Cast::FromSigned } else { Cast::FromUnsigned }, part, ty)
             }
             (true, true) => self.ir.cast(Cast::Resize, part, ty),
-            (true, false) => {
-                // numba-cuda rounds a float16 to the nearest integer, where it truncates the wider types.
-                let part = if from == Number::F16 { self.ir.unary(Unary::Rint, part) } else { part };
-                self.ir.cast(if to.is_signed() { Cast::ToSigned } else { Cast::ToUnsigned }, part, ty)
-            }
+            (true, false) => self.ir.cast(if to.is_signed() { Cast::ToSigned } else { Cast::ToUnsigned }, part, ty),
         }
+    }
+
+    /// numba-cuda rounds a float16 to the nearest integer and saturates, where it truncates the wider types.
+    fn half_to_integer(&mut self, part: ir::Value, to: Number) -> ir::Value {
+        let (bits, signed) = (8 * to.size() as i32, to.is_signed());
+        if let Some(known) = self.ir.known(part).map(|known| Ty::F16.float(known)).filter(|known| known.is_finite()) {
+            let (least, past) = if signed { (-1 << (bits - 1), 1 << (bits - 1)) } else { (0, 1 << bits) };
+            return self.ir.constant(to.scalar(), (known.round_ties_even() as i128).clamp(least, past - 1) as u64);
+        }
+        let text = format!("cvt.rni.{}.f16 $0, $1;", ptx_type(to));
+        let whole = self.ir.compute(Op::Assembly(text.into(), Effect::None), &[part], to.register());
+        self.ir.resize(whole, signed, to.scalar())
     }
 
     /// A count of time in a finer unit. NaT stays NaT.
@@ -133,6 +147,10 @@ impl Frame<'_> {
         value.ty.as_number().filter(|number| number.is_integer() || *number == Number::Bool)?;
         self.convert(value, &Type::I64).ok().map(|wide| wide.part())
     }
+}
+
+fn ptx_type(integer: Number) -> String {
+    format!("{}{}", if integer.is_signed() { 's' } else { 'u' }, 8 * integer.size())
 }
 
 fn cannot_convert(value: &Value, to: &Type) -> Error {

@@ -27,7 +27,6 @@ struct Problem {
     culprits: Vec<Value>,
     notes: Vec<String>,
     help: Option<String>,
-    wants_constant: bool,
 }
 
 /// Unless it is given a place, it is at the innermost expression or statement.
@@ -41,7 +40,6 @@ pub(crate) fn error(message: impl Into<String>) -> Error {
         culprits: Vec::new(),
         notes: Vec::new(),
         help: None,
-        wants_constant: false,
     })))
 }
 
@@ -87,18 +85,6 @@ impl Error {
     pub fn class(self, class: ErrorClass) -> Error {
         self.edit(|problem| problem.class = class)
     }
-
-    /// A constant would mend it, so a caller that passed constants tries again with their values.
-    pub fn wants_constant(self) -> Error {
-        self.edit(|problem| problem.wants_constant = true)
-    }
-}
-
-/// A recorded error.
-#[derive(Clone, Debug)]
-pub(super) struct Report {
-    pub diagnostic: Diagnostic,
-    pub wants_constant: bool,
 }
 
 impl Frame<'_> {
@@ -121,14 +107,14 @@ impl Frame<'_> {
         diagnostic.related = related.map(|(range, text)| Label { span: self.definition.at(range), text }).collect();
         diagnostic.notes = problem.notes;
         diagnostic.help = problem.help.or_else(|| problem.culprits.iter().find_map(|it| advice::for_type(&it.ty)));
-        self.report(Report { diagnostic, wants_constant: problem.wants_constant });
+        self.report(diagnostic);
     }
 
     /// One place gets one error, however many times unrolling or calls reach it.
-    pub(super) fn report(&mut self, report: Report) {
-        let span = &report.diagnostic.primary.span;
-        let is_same = |other: &Report| {
-            let other = &other.diagnostic.primary.span;
+    pub(super) fn report(&mut self, report: Diagnostic) {
+        let span = &report.primary.span;
+        let is_same = |other: &Diagnostic| {
+            let other = &other.primary.span;
             other.range == span.range && std::sync::Arc::ptr_eq(&other.file, &span.file)
         };
         if self.log.errors.len() < MAX_ERRORS && !self.log.errors.iter().any(is_same) {

@@ -69,7 +69,7 @@ impl Binding {
                 let clash = error(format!("{} is {a} on one path and {b} on another", what()));
                 let is_fixed = a.constant().is_some() || b.constant().is_some();
                 let clash = if is_fixed {
-                    clash.wants_constant().help("such values are fixed at compile time: use each inside its own branch")
+                    clash.help("such values are fixed at compile time: use each inside its own branch")
                 } else {
                     clash.help("give both paths the same kind of value, or use a separate variable for each")
                 };

@@ -6,11 +6,11 @@ use ruff_text_size::TextRange;
 use rustc_hash::FxHashMap;
 
 use super::Value;
-use super::error::Report;
 use super::flow::{Env, Path};
 use super::instance::InstanceId;
 use super::loops::Exits;
 use super::unit::Unit;
+use crate::diagnostic::Diagnostic;
 use crate::host::{Function, Host};
 use crate::ir::{self, StorageId};
 use crate::options::{Entry, Options};
@@ -54,7 +54,7 @@ pub(super) struct Log {
     pub events: Vec<Event>,
     /// The types of operators' operands before any cast, to explain where a type came from.
     pub operands: Vec<(TextRange, [Type; 2])>,
-    pub errors: Vec<Report>,
+    pub errors: Vec<Diagnostic>,
     /// How many errors were met, counting those that follow from others.
     pub failures: usize,
     pub calls: Vec<InstanceId>,

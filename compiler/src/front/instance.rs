@@ -5,10 +5,10 @@ use std::sync::Arc;
 use itertools::Itertools;
 use ruff_text_size::Ranged;
 
-use super::error::Report;
 use super::frame::with_stack;
 use super::unit::Unit;
 use super::{Error, Fallible, Frame, Value, error};
+use crate::diagnostic::Diagnostic;
 use crate::fault::{Exception, MAX_RECURSION, Piece};
 use crate::host::{Function, Host};
 use crate::ir::{self, BlockId, Exit, FunctionId, Op};
@@ -37,7 +37,7 @@ pub(super) struct Key {
     /// One for each parameter, after the closure itself if it is one.
     pub arguments: Vec<Type>,
     pub returns: Option<Type>,
-    /// Empty, unless the function needs a constant. Then it holds each scalar of the arguments that is one.
+    /// Empty, unless the function types only with constants. Then it holds each scalar of the arguments that is one.
     pub constants: Vec<Option<u64>>,
 }
 
@@ -56,7 +56,7 @@ pub(super) struct Finished {
     /// The scalars of the result that are the same constant at every return.
     pub constants: Vec<Option<u64>>,
     pub trace: FunctionTrace,
-    pub errors: Vec<Report>,
+    pub errors: Vec<Diagnostic>,
     /// With no errors, this means that it rests on a recursive call whose type is not known yet.
     pub failed: bool,
     pub calls: Vec<InstanceId>,
@@ -73,8 +73,10 @@ impl Frame<'_> {
             key.constants = parts.iter().map(|&part| self.ir.known(part)).collect();
         }
         let mut id = self.unit.instance(self.host, &key)?;
+        // Constant arguments may give it a shape that it needs, or prune the branch that failed.
         if let Instance::Done(generic) = &self.unit.instances[id].1
-            && generic.errors.iter().any(|report| report.wants_constant)
+            && !generic.errors.is_empty()
+            && !generic.recursive
             && parts.iter().any(|&part| self.ir.known(part).is_some())
         {
             key.constants = parts.iter().map(|&part| self.ir.known(part)).collect();
@@ -90,7 +92,7 @@ impl Frame<'_> {
         };
         let has_errors = !errors.is_empty();
         for mut report in errors {
-            report.diagnostic.calls.push(self.definition.at(self.here));
+            report.calls.push(self.definition.at(self.here));
             self.report(report);
         }
         if has_errors || returns.is_unknown() {
@@ -228,10 +230,15 @@ impl Unit {
             .count()
             > 1;
         if done.errors.is_empty() && (done.returns != *assumed || assumed.is_unknown()) && !rests_on_outer {
-            let message = format!("the return type of the recursive function {} cannot be inferred", definition.name());
-            let mut diagnostic = crate::Diagnostic::new(span.clone(), message);
+            let message = match done.returns.is_unknown() {
+                true => {
+                    format!("cannot type infer runaway recursion: every path of {} calls it again", definition.name())
+                }
+                false => format!("Return type of recursive function does not converge: it reached {}", done.returns),
+            };
+            let mut diagnostic = Diagnostic::new(span.clone(), message);
             diagnostic.help = Some("give it a path that returns without recursing, or a signature".into());
-            done.errors.push(Report { diagnostic, wants_constant: false });
+            done.errors.push(diagnostic);
         }
         if matches!(self.entry, crate::Entry::Launch { checked: true, .. }) {
             let message = vec![Piece::Text(format!("recursion is deeper than the limit of {MAX_RECURSION} calls"))];

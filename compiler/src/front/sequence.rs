@@ -122,7 +122,7 @@ impl Frame<'_> {
         let common = items.iter().try_fold(Type::UNKNOWN, |common, item| common.unify(&item.ty));
         let Some(common) = common.filter(|_| !items.is_empty()) else {
             let message = "a tuple whose items differ in type can be indexed only by a constant";
-            return Err(error(message).help("loop over the tuple itself, which is unrolled").wants_constant());
+            return Err(error(message).help("loop over the tuple itself, which is unrolled"));
         };
         let items: Vec<Value> = items.iter().map(|item| self.convert(item, &common)).try_collect()?;
         let mut chosen = items[0].parts.clone();

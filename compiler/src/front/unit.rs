@@ -20,6 +20,7 @@ pub(super) struct Unit {
     pub index: FxHashMap<Key, InstanceId>,
     /// How many instances are open.
     pub depth: usize,
+    pub cooperative: bool,
     pub storage: Vec<ir::Storage>,
     pub parameters: Vec<ir::Parameter>,
     pub externals: Vec<std::sync::Arc<External>>,
@@ -34,6 +35,7 @@ pub(crate) struct Typed {
     pub returns: Type,
     pub externals: Vec<std::sync::Arc<External>>,
     pub recursive: bool,
+    pub cooperative: bool,
 }
 
 pub(crate) fn translate(
@@ -45,6 +47,7 @@ pub(crate) fn translate(
         instances: Vec::new(),
         index: FxHashMap::default(),
         depth: 0,
+        cooperative: false,
         storage: Vec::new(),
         parameters: Vec::new(),
         externals: Vec::new(),
@@ -55,7 +58,7 @@ pub(crate) fn translate(
     let function = &request.function;
     let options = function.options.clone().unwrap_or_default();
     let entry = Frame::new(&mut unit, host, function.definition.clone(), function.clone(), options).entry(request);
-    let mut errors: Vec<Diagnostic> = entry.errors.iter().map(|report| report.diagnostic.clone()).collect();
+    let mut errors: Vec<Diagnostic> = entry.errors.clone();
     let returns = entry.returns.clone();
     let reached = reach(entry, unit.instances);
     if errors.is_empty() && reached.iter().any(|each| each.failed) {
@@ -73,7 +76,7 @@ pub(crate) fn translate(
         entry: unit.entry,
         parameters: unit.parameters,
     };
-    let typed = Typed { module, returns, externals: unit.externals, recursive };
+    let typed = Typed { module, returns, externals: unit.externals, recursive, cooperative: unit.cooperative };
     (if errors.is_empty() { Ok(typed) } else { Err(errors) }, trace, unit.dependencies)
 }
 
@@ -108,6 +111,10 @@ impl Unit {
 }
 
 impl Frame<'_> {
+    pub fn require_cooperative_launch(&mut self) {
+        self.unit.cooperative = true;
+    }
+
     pub(super) fn ask(&mut self, query: Query) -> Option<Constant> {
         if let Query::Name(ObjectId(0), name) | Query::Attribute(ObjectId(0), name) = &query {
             return builtins::routine_global(name, matches!(query, Query::Attribute(..)));

@@ -109,6 +109,11 @@ impl Number {
             Number::F64 | Number::C128 => Ty::F64,
         }
     }
+
+    /// The integer type that holds its bits in inline PTX, which has no registers of fewer than 16 bits.
+    pub(crate) fn register(self) -> Ty {
+        if self.size() == 1 { Ty::I16 } else { self.scalar().as_integer() }
+    }
 }
 
 type Parts = smallvec::SmallVec<[Ty; 16]>;

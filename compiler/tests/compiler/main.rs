@@ -1,0 +1,5 @@
+//! The compiler on its own, with a toy host in place of the interpreter.
+
+mod host;
+mod inference;
+mod reference;
