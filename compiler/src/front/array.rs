@@ -139,6 +139,10 @@ impl Array {
     pub fn assign(&self, frame: &mut Frame, value: &Value) -> Fallible<()> {
         let value = &frame.unwrap(value);
         match &value.ty {
+            Type::Array(source) if source.ndim > 0 && self.ty.ndim == 0 => {
+                let help = format!("give it an index for each of its axes, to get one {}", source.element);
+                Err(error("a whole array cannot be stored in one element").about(value).help(help))
+            }
             Type::Array(source) if source.ndim > 0 => self.copy_from(frame, value),
             Type::Tuple(tuple) if self.ty.ndim > 0 && self.ty.element.record().is_none() => {
                 let differs = frame.ir.compare_with(Compare::Ne, self.shape[0], tuple.items.len() as i64);

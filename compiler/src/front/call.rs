@@ -184,8 +184,8 @@ pub(super) fn no_candidate(
         let worst = costs.iter().position(Option::is_none).or_else(|| costs.iter().position_max());
         let reason = match worst.filter(|_| types.len() == values.len()) {
             None => format!("takes {} argument{}", types.len(), if types.len() == 1 { "" } else { "s" }),
-            Some(index) if types.len() == 1 => format!("{} is not {}", values[index].ty, types[index]),
-            Some(index) => format!("argument {} is {}, not {}", index + 1, values[index].ty, types[index]),
+            Some(_) if types.len() == 1 => format!("the argument is not {}", types[0]),
+            Some(index) => format!("argument {} is not {}", index + 1, types[index]),
         };
         let distance = (
             types.len() != values.len(),

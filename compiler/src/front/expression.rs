@@ -54,7 +54,7 @@ impl Frame<'_> {
                 self.attribute(&owner, &attribute.attr).map_err(|problem| problem.at(attribute.attr.range))
             }
             Expr::Subscript(item) => {
-                let operands = [self.expression(&item.value)?, self.expression(&item.slice)?];
+                let operands = self.both(&item.value, &item.slice)?;
                 self.operator("operator.getitem", &operands)
             }
             Expr::Slice(slice) => {
@@ -64,7 +64,7 @@ impl Frame<'_> {
                 self.builtin("builtins.slice", &bounds)
             }
             Expr::BinOp(binary) => {
-                let operands = [self.expression(&binary.left)?, self.expression(&binary.right)?];
+                let operands = self.both(&binary.left, &binary.right)?;
                 self.operator(binary_name(binary.op), &operands)
             }
             Expr::UnaryOp(unary) => {
@@ -94,18 +94,33 @@ impl Frame<'_> {
         }
     }
 
+    /// An error in the first does not hide one in the second.
+    pub(super) fn both(&mut self, first: &Expr, second: &Expr) -> Fallible<[Value; 2]> {
+        let first = self.expression(first).map_err(|problem| self.record(problem));
+        let second = self.expression(second)?;
+        Ok([first.map_err(|()| Error::FOLLOWS)?, second])
+    }
+
     /// The values of a list of expressions, some of which may be starred.
     pub(super) fn spread(&mut self, expressions: &[Expr]) -> Fallible<Vec<Value>> {
-        let mut values = Vec::with_capacity(expressions.len());
+        let mut values = Ok(Vec::with_capacity(expressions.len()));
         for expression in expressions {
-            if let Expr::Starred(starred) = expression {
-                let value = self.expression(&starred.value)?;
-                values.extend(value.items().ok_or_else(|| error("only a tuple can follow `*`").about(&value))?);
-            } else {
-                values.push(self.expression(expression)?);
+            let items = match expression {
+                Expr::Starred(starred) => self
+                    .expression(&starred.value)
+                    .and_then(|value| value.items().ok_or_else(|| error("only a tuple can follow `*`").about(&value))),
+                _ => self.expression(expression).map(|value| vec![value]),
+            };
+            match (items, &mut values) {
+                (Ok(items), Ok(values)) => values.extend(items),
+                (Ok(_), Err(_)) => {}
+                (Err(problem), _) => {
+                    self.record(problem);
+                    values = Err(Error::FOLLOWS);
+                }
             }
         }
-        Ok(values)
+        values
     }
 
     fn name(&mut self, name: &str) -> Fallible {

@@ -100,16 +100,18 @@ impl Frame<'_> {
     }
 
     pub(super) fn fork(&mut self, condition: ir::Value) -> Fork {
-        let path = |block| vec![Path { block, env: self.env.clone() }];
-        self.reachable = false;
         match self.ir.known(condition) {
-            Some(0) => Fork { yes: Vec::new(), no: path(self.ir.block) },
-            Some(_) => Fork { yes: path(self.ir.block), no: Vec::new() },
-            None => {
-                let [yes, no] = self.ir.branch(condition).map(path);
-                Fork { yes, no }
-            }
+            Some(0) => Fork { yes: Vec::new(), no: self.leave().into_iter().collect() },
+            Some(_) => Fork { yes: self.leave().into_iter().collect(), no: Vec::new() },
+            None => self.branch(condition),
         }
+    }
+
+    /// As [`Frame::fork`], but it prunes neither side.
+    pub(super) fn branch(&mut self, condition: ir::Value) -> Fork {
+        self.reachable = false;
+        let [yes, no] = self.ir.branch(condition).map(|block| vec![Path { block, env: self.env.clone() }]);
+        Fork { yes, no }
     }
 
     /// Goes on from where these paths meet. Says whether there is any.
@@ -179,12 +181,12 @@ impl Frame<'_> {
 
     /// A variable's scalars as a type that covers its own. As in Numba, one that is unbound on this path reads as zero.
     pub(super) fn carry(&mut self, binding: &Option<Rc<Binding>>, ty: &Type) -> ir::Values {
-        match binding.as_ref().and_then(|binding| binding.value()).filter(|value| !value.ty.is_unknown()) {
-            Some(value) => match self.convert(value, ty) {
+        if let Some(value) = binding.as_ref().and_then(|binding| binding.value()).filter(|value| !value.ty.is_unknown())
+        {
+            match self.convert(value, ty) {
                 Ok(converted) => return converted.parts,
                 Err(problem) => self.record(problem),
-            },
-            None => {}
+            }
         }
         self.zero(ty).parts
     }

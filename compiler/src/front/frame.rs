@@ -40,6 +40,8 @@ pub(crate) struct Frame<'a> {
     pub(super) loops: Vec<Exits>,
     /// Which item each unrolled loop around the current statement is at.
     pub(super) unrolled: Vec<u64>,
+    /// Unrolling passed its limit, so further copies would only repeat the error.
+    pub(super) unrolled_too_far: bool,
     /// The types that each loop's head last settled on. With them, nested loops are not walked exponentially often.
     pub(super) loop_types: FxHashMap<(TextRange, Vec<u64>), Env>,
     /// The most turns that the loops of the current body make between polls.
@@ -99,6 +101,7 @@ impl<'a> Frame<'a> {
             log: Log::default(),
             loops: Vec::new(),
             unrolled: Vec::new(),
+            unrolled_too_far: false,
             loop_types: FxHashMap::default(),
             turns: 1,
             declared: FxHashMap::default(),

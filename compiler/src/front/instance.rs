@@ -77,6 +77,7 @@ impl Frame<'_> {
         if let Instance::Done(generic) = &self.unit.instances[id].1
             && !generic.errors.is_empty()
             && !generic.recursive
+            && !self.unit.exhausted
             && parts.iter().any(|&part| self.ir.known(part).is_some())
         {
             key.constants = parts.iter().map(|&part| self.ir.known(part)).collect();
@@ -163,7 +164,8 @@ impl Unit {
         if let Some(&id) = self.index.get(key) {
             return Ok(id);
         }
-        if self.depth >= MAX_DEPTH || self.instances.len() >= MAX_INSTANCES {
+        self.exhausted |= self.depth >= MAX_DEPTH || self.instances.len() >= MAX_INSTANCES;
+        if self.exhausted {
             let help = "a function that calls itself with ever new argument types never ends: give it a signature";
             let limits = format!("{MAX_DEPTH} deep, or {MAX_INSTANCES} in all");
             return Err(error(format!("device functions are specialised past the limit of {limits}")).help(help));

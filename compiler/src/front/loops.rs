@@ -90,14 +90,14 @@ impl Frame<'_> {
         let outer = std::mem::take(&mut self.unrolled);
         let copies = length.saturating_mul(outer.last().copied().unwrap_or(1));
         if copies > MAX_UNROLLED {
-            self.unrolled = outer;
+            (self.unrolled, self.unrolled_too_far) = (outer, true);
             let message =
                 format!("unrolling would make {copies} copies of this loop's body, and the limit is {MAX_UNROLLED}");
             return Err(error(message).help("a tuple whose items have one type needs no unrolling"));
         }
         let mut breaks = Vec::new();
         for index in 0..length {
-            if !self.reachable {
+            if !self.reachable || index > 0 && self.unrolled_too_far {
                 break;
             }
             self.unrolled = [&outer[..], &[index, copies]].concat();
@@ -124,11 +124,13 @@ impl Frame<'_> {
         item: impl Fn(&mut Self, ir::Value) -> Fallible,
     ) -> Turn {
         let enters = self.precedes(count, count.start, count.stop);
-        let fork = self.fork(enters);
-        if fork.yes.is_empty() {
-            self.block_on(fork.yes, &each.body);
-            return Turn { finished: fork.no, ..Turn::default() };
+        if self.ir.known(enters) == Some(0) {
+            let finished = self.leave().into_iter().collect();
+            self.block_on(Vec::new(), &each.body);
+            return Turn { finished, ..Turn::default() };
         }
+        // As in Numba, the types from before the loop reach its end, even if it is sure to run.
+        let fork = self.branch(enters);
         self.join(fork.yes);
         let signed = count.number.is_signed();
         let limit = (self.ir.known_signed(count.step).map(i64::abs) != Some(1)).then(|| {

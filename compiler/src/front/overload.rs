@@ -99,16 +99,17 @@ fn mismatch(builtin: &Builtin, arguments: &[Value]) -> Error {
         (Some(symbol), [left, right]) => format!("`{symbol}` cannot be applied to {left} and {right}"),
         _ => format!("{}({}) is not supported", builtin.short_name(), types.iter().format(", ")),
     };
+    let help = advice::for_operands(builtin, &types);
+    // An operator's many overloads say less than advice does.
+    let overloads = if builtin.symbol.is_some() && help.is_some() { &[] } else { &builtin.overloads[..] };
     // Floats come first, as the likeliest to be meant.
-    let overloads = builtin
-        .overloads
-        .iter()
-        .sorted_by_key(|it| !it.takes.iter().all(|number| matches!(number, Number::F32 | Number::F64)));
+    let overloads =
+        overloads.iter().sorted_by_key(|it| !it.takes.iter().all(|number| matches!(number, Number::F32 | Number::F64)));
     let candidates = overloads.map(|it| (builtin.describe(it), it.takes.iter().map(|&number| number.into()).collect()));
     let mut problem = no_candidate(message, arguments, candidates);
     if builtin.symbol.is_none() && !builtin.forms.is_empty() {
         let usages = builtin.forms.iter().map(|form| builtin.describe_form(form)).take(4).join("\n  ");
         problem = problem.note(format!("it can be called as\n  {usages}"));
     }
-    problem.help_if(advice::for_operands(builtin, &types))
+    problem.help_if(help)
 }

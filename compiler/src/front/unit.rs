@@ -20,6 +20,8 @@ pub(super) struct Unit {
     pub index: FxHashMap<Key, InstanceId>,
     /// How many instances are open.
     pub depth: usize,
+    /// A limit on instances was reached, so nothing is worth a second try.
+    pub exhausted: bool,
     pub cooperative: bool,
     pub storage: Vec<ir::Storage>,
     pub parameters: Vec<ir::Parameter>,
@@ -47,6 +49,7 @@ pub(crate) fn translate(
         instances: Vec::new(),
         index: FxHashMap::default(),
         depth: 0,
+        exhausted: false,
         cooperative: false,
         storage: Vec::new(),
         parameters: Vec::new(),

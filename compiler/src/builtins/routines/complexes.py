@@ -62,6 +62,8 @@ def complex_power(base: complex, exponent: complex) -> complex:
 
 
 def complex_exp(z: complex) -> complex:
+    if math.isfinite(z.real) and not math.isfinite(z.imag):
+        return complex(math.nan, math.nan)
     return complex_rect(math.exp(z.real), z.imag)
 
 
@@ -173,9 +175,12 @@ def complex_atanh(z: complex) -> complex:
     if is_huge(z):
         size = math.hypot(x / 2.0, y / 2.0)
         real = 0.0 if math.isinf(size) else x / 4.0 / size / size
-        imaginary = y if math.isnan(y) else math.copysign(math.pi / 2.0, y)
+        imaginary = math.nan if math.isnan(y) or math.isnan(x) and math.isfinite(y) else math.copysign(math.pi / 2.0, y)
     elif x == 0:
         real, imaginary = x, math.atan(y)
+    elif x == 1 and 0 < abs(y) < 1e-9:
+        # The square of y could vanish.
+        real, imaginary = math.log(2.0 / abs(y)) / 2.0, math.atan2(2.0, -abs(y)) / math.copysign(2.0, y)
     else:
         real = math.log1p(4.0 * x / ((1.0 - x) * (1.0 - x) + y * y)) / 4.0
         imaginary = math.atan2(2.0 * y, (1.0 - x) * (1.0 + x) - y * y) / 2.0
