@@ -15,7 +15,7 @@ use tokio::io::{
     AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, BufWriter,
 };
 use tokio::net::{TcpListener, UnixListener, UnixStream};
-use tokio::sync::Notify;
+use tokio::sync::mpsc;
 
 use crate::{Error, Host};
 
@@ -27,6 +27,8 @@ const GREETING_BYTES: u64 = 64;
 const MORE: u8 = 1;
 const LONG: u8 = 2;
 const COMMAND: u8 = 4;
+/// On a PUB socket, the first byte of a message that subscribes to the rest of it.
+const SUBSCRIBE: u8 = 1;
 
 enum Listener {
     Tcp(TcpListener),
@@ -46,8 +48,8 @@ pub struct Gate {
     pub channel: &'static str,
     pub socket: PathBuf,
     pub host: Arc<dyn Host>,
-    /// Told of each message let through. On IOPub, a message is a subscription.
-    pub passed: Option<Arc<Notify>>,
+    /// On IOPub, it is told the topic of each subscription, which `zeromq` keeps to itself.
+    pub subscriptions: Option<mpsc::Sender<String>>,
 }
 
 impl Gate {
@@ -123,7 +125,13 @@ impl Gate {
             }
             to.write_u8(flags).await?;
             to.write_all(&length.to_be_bytes()[if flags & LONG == 0 { 7 } else { 0 }..]).await?;
-            copy_exactly(&mut from, &mut to, length).await?;
+            let mut short = Vec::new();
+            if self.subscriptions.is_some() && flags == 0 {
+                copy_exactly(&mut from, &mut short, length).await?;
+                to.write_all(&short).await?;
+            } else {
+                copy_exactly(&mut from, &mut to, length).await?;
+            }
             if flags & COMMAND != 0 {
                 // A command may sit between the frames of a message, and is no part of it.
                 (bytes, frames) = (bytes - length, frames - 1);
@@ -131,7 +139,11 @@ impl Gate {
             } else if flags & MORE == 0 {
                 (bytes, frames) = (0, 0);
                 to.flush().await?;
-                self.passed.iter().for_each(|passed| passed.notify_one());
+                if let (Some(subscriptions), [SUBSCRIBE, topic @ ..]) = (&self.subscriptions, &short[..])
+                    && let Ok(topic) = str::from_utf8(topic)
+                {
+                    let _ = subscriptions.send(topic.to_owned()).await;
+                }
             }
         }
     }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
+use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
@@ -32,6 +33,8 @@ pub struct ThisProcess {
     log: File,
     launcher: Option<Pid>,
     launcher_is_parent: bool,
+    /// Starts the countdown to a forced end.
+    deadline: mpsc::Sender<()>,
 }
 
 impl ThisProcess {
@@ -43,8 +46,22 @@ impl ThisProcess {
         let launcher_is_parent = launcher == process::getppid();
         // A launcher that cannot be seen now is in another namespace, so its number means nothing here.
         let launcher = launcher.filter(|&pid| exists(pid));
-        Ok(Self { log: io::stderr().as_fd().try_clone_to_owned()?.into(), launcher, launcher_is_parent })
+        let log = io::stderr().as_fd().try_clone_to_owned()?.into();
+        Ok(Self { log, launcher, launcher_is_parent, deadline: start_watchdog()? })
     }
+}
+
+/// Long before it is needed: a thread that is starting can take the signal that interrupts the last cell, and a
+/// shell that is busy may notice only those that reach its own thread.
+fn start_watchdog() -> io::Result<mpsc::Sender<()>> {
+    let (deadline, set) = mpsc::channel();
+    thread::Builder::new().name("watchdog".into()).spawn(move || {
+        if set.recv().is_ok() {
+            thread::sleep(GRACE);
+            let _ = process::kill_process(process::getpid(), Signal::KILL);
+        }
+    })?;
+    Ok(deadline)
 }
 
 fn exists(pid: Pid) -> bool {
@@ -71,10 +88,7 @@ impl Host for ThisProcess {
     }
 
     fn stopping(&self) {
-        thread::spawn(|| {
-            thread::sleep(GRACE);
-            let _ = process::kill_process(process::getpid(), Signal::KILL);
-        });
+        let _ = self.deadline.send(());
     }
 
     fn log(&self, line: fmt::Arguments<'_>) {

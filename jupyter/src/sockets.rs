@@ -8,7 +8,8 @@ use std::time::Duration;
 use jupyter_protocol::ConnectionInfo;
 use serde_json::json;
 use tempfile::TempDir;
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::mpsc::{Receiver, channel};
+use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 use zeromq::{PubSocket, RouterRecvHalf, RouterSendHalf, RouterSocket, Socket, SocketRecv, SocketSend, ZmqMessage};
 
@@ -34,6 +35,7 @@ pub struct Sockets {
     stdin: RouterSocket,
     heartbeat: RouterSocket,
     iopub: PubSocket,
+    subscriptions: Receiver<String>,
     post: Post,
     _folder: TempDir,
 }
@@ -42,7 +44,6 @@ pub struct Sockets {
 struct Post {
     shared: Arc<Shared>,
     codec: RefCell<Codec>,
-    subscribed: Arc<Notify>,
 }
 
 struct Senders {
@@ -55,20 +56,21 @@ struct Senders {
 impl Sockets {
     pub async fn bind(info: &ConnectionInfo, shared: &Arc<Shared>) -> Result<Self, Error> {
         let folder = private_folder()?;
-        let subscribed = Arc::new(Notify::new());
-        let open = async |channel, port, passed| -> Result<String, Error> {
+        let (subscribed, subscriptions) = channel(1);
+        let open = async |channel, port, subscriptions| -> Result<String, Error> {
             let socket = folder.path().join(channel);
             let endpoint = format!("ipc://{}", socket.display());
-            Gate { channel, socket, host: shared.host.clone(), passed }.open(info, port).await?;
+            Gate { channel, socket, host: shared.host.clone(), subscriptions }.open(info, port).await?;
             Ok(endpoint)
         };
         Ok(Self {
-            iopub: bound(open("iopub", info.iopub_port, Some(subscribed.clone())).await?).await?,
+            iopub: bound(open("iopub", info.iopub_port, Some(subscribed)).await?).await?,
             stdin: bound(open("stdin", info.stdin_port, None).await?).await?,
             control: bound(open("control", info.control_port, None).await?).await?,
             heartbeat: bound(open("heartbeat", info.hb_port, None).await?).await?,
             shell: bound(open("shell", info.shell_port, None).await?).await?,
-            post: Post { shared: shared.clone(), codec: RefCell::new(Codec::new(&info.key)), subscribed },
+            subscriptions,
+            post: Post { shared: shared.clone(), codec: RefCell::new(Codec::new(&info.key)) },
             _folder: folder,
         })
     }
@@ -88,7 +90,7 @@ impl Sockets {
             sleep(LINGER).await;
         };
         tokio::select! {
-            () = post.send_all(Senders { shell, control, stdin, iopub: self.iopub }) => {}
+            () = post.send_all(Senders { shell, control, stdin, iopub: self.iopub }, self.subscriptions) => {}
             () = post.read_shell(requests) => {}
             () = post.read_control(orders) => {}
             () = post.read_stdin(replies, answers) => {}
@@ -167,12 +169,17 @@ impl Post {
         }
     }
 
-    async fn send_all(&self, mut senders: Senders) {
+    async fn send_all(&self, mut senders: Senders, mut subscriptions: Receiver<String>) {
         // Whatever is published before the first client subscribes is lost, and costs it a retry.
-        let _ = timeout(CONNECT_WINDOW, self.subscribed.notified()).await;
-        sleep(Duration::from_millis(2)).await;
+        let mut first = timeout(CONNECT_WINDOW, subscriptions.recv()).await.ok().flatten();
         loop {
-            let (channel, message) = self.shared.outbox.next().await;
+            let (channel, message) = match first.take() {
+                Some(topic) => welcome(topic).await,
+                None => tokio::select! {
+                    Some(topic) = subscriptions.recv() => welcome(topic).await,
+                    next = self.shared.outbox.next() => next,
+                },
+            };
             let frames = self.codec.borrow().encode(message);
             let message = ZmqMessage::try_from(frames).expect("a message has frames");
             // A failure means that the client has left, which is its right.
@@ -186,6 +193,17 @@ impl Post {
             tokio::task::consume_budget().await;
         }
     }
+}
+
+/// Tells a new subscriber that it will miss nothing from now on.
+async fn welcome(topic: String) -> (Channel, Outgoing) {
+    // `zeromq` has yet to read the subscription. On a busy machine, one timer can fire before its tasks get a turn.
+    for _ in 0..2 {
+        sleep(Duration::from_millis(1)).await;
+    }
+    let content = json!({"subscription": topic});
+    let origin = Origin { identities: Vec::from_iter((!topic.is_empty()).then(|| topic.into())), header: None };
+    (Channel::IoPub, Outgoing::new(&origin, "iopub_welcome", &content))
 }
 
 async fn insist(mut socket: RouterSendHalf, message: ZmqMessage) {
