@@ -1,5 +1,7 @@
 //! Piped input as cells.
 
+use warpbook_shell::Completeness;
+
 use crate::lexer::{Lexer, Token, first_word, indentation, is_clause};
 
 /// Groups lines into cells, reading no further ahead than it must.
@@ -10,11 +12,13 @@ pub struct Cells<Lines> {
     lines: Lines,
     put_back: Option<String>,
     marked: bool,
+    /// The latest cell was copied from a session, with its prompts.
+    prompted: bool,
 }
 
 impl<Lines: Iterator<Item = String>> Cells<Lines> {
     pub fn new(lines: Lines) -> Self {
-        Self { lines, put_back: None, marked: false }
+        Self { lines, put_back: None, marked: false, prompted: false }
     }
 }
 
@@ -24,8 +28,6 @@ struct Draft {
     code: String,
     lexer: Lexer,
     margin: usize,
-    /// It was copied from a session, with its prompts.
-    prompted: bool,
     is_magic: bool,
     is_compound: bool,
     after_decorator: bool,
@@ -83,13 +85,14 @@ impl<Lines: Iterator<Item = String>> Iterator for Cells<Lines> {
                 break;
             }
             if draft.code.is_empty() {
-                draft.prompted = after_prompt(line).is_some();
-                line = after_prompt(line).unwrap_or(line);
+                let code = after_prompt(line).or_else(|| after_continuation(line).filter(|_| self.prompted));
+                self.prompted = code.is_some();
+                line = code.unwrap_or(line);
                 if is_empty(line.trim_start()) {
                     continue;
                 }
             } else {
-                if draft.prompted {
+                if self.prompted {
                     line = after_continuation(line).or_else(|| after_prompt(line)).unwrap_or(line);
                 }
                 if !self.marked && draft.ends_before(line) {
@@ -105,6 +108,19 @@ impl<Lines: Iterator<Item = String>> Iterator for Cells<Lines> {
         let code = draft.code.trim_end_matches('\n');
         (!code.is_empty()).then(|| code.to_owned())
     }
+}
+
+/// The rule for a cell magic at the prompt. As in piped input, an empty line ends it unless a bracket is open.
+pub fn magic_completeness(code: &str) -> Option<Completeness> {
+    let (above, last) = code.rsplit_once('\n').filter(|_| code.starts_with("%%"))?;
+    let mut lexer = Lexer::default();
+    above.lines().for_each(|line| lexer.line(line, |_, _| {}));
+    // The body may be in any language, so two empty lines always end it.
+    if last.trim().is_empty() && (lexer.is_at_rest() || above.ends_with('\n')) {
+        return Some(Completeness::Complete);
+    }
+    let opens = last.trim_end().ends_with([':', '{']);
+    Some(Completeness::Incomplete { indent: indentation(last).len() + if opens { 4 } else { 0 } })
 }
 
 fn is_empty(text: &str) -> bool {

@@ -13,6 +13,7 @@ use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{Changeset, Cmd, ConditionalEventHandler, Context, Event, EventContext, RepeatCount};
 use warpbook_shell::{Completeness, Shell};
 
+use crate::cells::magic_completeness;
 use crate::keys::{Buffer, Keys, Response, code};
 use crate::style;
 
@@ -37,6 +38,10 @@ impl Helper {
     pub fn start_cell(&self) {
         *self.keys.lock() = Keys::default();
     }
+
+    fn completeness(&self, code: &str) -> Completeness {
+        magic_completeness(code).unwrap_or_else(|| self.shell.lock().completeness(code))
+    }
 }
 
 impl rustyline::Helper for Helper {}
@@ -45,7 +50,7 @@ impl ConditionalEventHandler for Helper {
     fn handle(&self, event: &Event, _: RepeatCount, _: bool, context: &EventContext<'_>) -> Option<Cmd> {
         *self.edit.lock() = None;
         let halves = context.line().split_at(context.pos());
-        match self.keys.lock().press(*event.get(0)?, halves, |code| self.shell.lock().completeness(code)) {
+        match self.keys.lock().press(*event.get(0)?, halves, |code| self.completeness(code)) {
             Response::Default => None,
             Response::Command(command) => Some(command),
             Response::Replace(buffer) => {
@@ -115,7 +120,7 @@ impl Highlighter for Helper {
 /// It decides only on a dumb terminal, where rustyline reads whole lines and no key reaches us.
 impl Validator for Helper {
     fn validate(&self, context: &mut ValidationContext<'_>) -> rustyline::Result<ValidationResult> {
-        Ok(match self.shell.lock().completeness(code(context.input())) {
+        Ok(match self.completeness(code(context.input())) {
             Completeness::Incomplete { .. } => ValidationResult::Incomplete,
             Completeness::Complete | Completeness::Invalid => ValidationResult::Valid(None),
         })

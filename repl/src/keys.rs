@@ -106,6 +106,9 @@ impl Keys {
             KeyEvent(KeyCode::Char(':'), _) if self.indenter == Indenter::Editor && lacks_its_opener(above, line) => {
                 retype(&format!("{}:", dedent(line)))
             }
+            KeyEvent(KeyCode::Char('}'), _) if self.indenter == Indenter::Editor && in_margin && is_magic(above) => {
+                retype(&format!("{}}}", dedent(line)))
+            }
             KeyEvent(KeyCode::Up, Modifiers::NONE) if above == "\n" => Response::Command(Cmd::PreviousHistory),
             KeyEvent(KeyCode::Left, Modifiers::NONE) if before == "\n" => Response::Command(Cmd::Noop),
             _ => Response::Default,
@@ -134,7 +137,7 @@ impl Keys {
             _ if self.indenter == Indenter::User => String::new(),
             // The rest of a line that is split in its margin brings its indentation along.
             _ if statement.is_empty() => own.to_owned(),
-            _ if leaves_block && balanced => dedent(own).to_owned(),
+            _ if leaves_block && balanced && !statement.ends_with(';') => dedent(own).to_owned(),
             _ if own.contains('\t') => format!("{own}{}", if statement.ends_with(':') { "\t" } else { "" }),
             Some(spaces) => " ".repeat(spaces),
             None => own.to_owned(),
@@ -169,6 +172,10 @@ impl Keys {
 /// Typed ahead, while a cell runs, Enter arrives as Ctrl-J.
 fn is_enter(key: KeyEvent) -> bool {
     matches!(key, KeyEvent(KeyCode::Enter, _) | KeyEvent(KeyCode::Char('J' | 'M'), Modifiers::CTRL))
+}
+
+fn is_magic(text: &str) -> bool {
+    code(text).starts_with("%%")
 }
 
 /// Takes a line back to the previous tab stop.

@@ -51,6 +51,7 @@ fn markers_take_over() {
 fn pasted_prompts_are_removed() {
     assert_eq!(split(">>> if a:\r\n...     b\r\n...\r\n>>>\r\n>>> c\r\n"), ["if a:\n    b", "c"]);
     assert_eq!(split("In [12]: def f():\n    ...:     ...\n\nIn [13]: f()\n"), ["def f():\n    ...", "f()"]);
+    assert_eq!(split(">>> a\n... \n>>> b\nc\n...\n"), ["a", "b", "c", "..."]);
     check("│def f():\n    ...\n");
 }
 

@@ -99,6 +99,8 @@ fn keys_make_cells() {
         ("if a:\rb\r\x7fc\r", "if a:\n    b\nc"),
         ("a\x0f\tb ab\t\x1b\r", "a\n    b AB"),
         ("\x1b[A\x1b[A!\x1b\r", "a!\n    b AB"),
+        ("%%c\x0fk() {\ra;\r\rreturn;\r}\r\r", "%%c\nk() {\n    a;\n\n    return;\n}"),
+        ("%%sh\x0fecho (\r\r\r", "%%sh\necho ("),
         ("x\x1b[200~a\r\n\r\n\tb\x07\rc\x1b[201~\r", "xa\n\n\tb\nc"),
     ];
     for (count, (keys, cell)) in (1..).zip(cases) {
