@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from clients import TIMEOUT, WARPBOOK
+from clients import TIMEOUT, WARPBOOK, KernelClient
 
 SCRIPT = """\
 from numba import cuda
@@ -64,6 +64,13 @@ def test_scripts_as_people_save_them(warpbook, tmp_path, variant):
     (tmp_path / "my scripté.py").write_bytes(VARIANTS[variant])
     assert warpbook("run", "my scripté.py") == (0, "é [0 2 4]\n", "")
     assert warpbook(stdin=VARIANTS[variant]) == (0, "é [0 2 4]\n", "")
+
+
+def test_cells_as_people_paste_them():
+    with KernelClient() as kernel:
+        for name, content in VARIANTS.items():
+            response = kernel.run(content.decode("latin-1" if name == "coding line" else "utf-8"))
+            assert (response.result, response.stdout, response.stderr) == (None, "é [0 2 4]\n", ""), name
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])

@@ -86,6 +86,41 @@ def test_no_traceback_shows_the_machinery(kernel, code):
     assert "IPython/core" not in response.traceback and "warpbook/" not in response.traceback
 
 
+def test_slips_get_a_hint(kernel):
+    assert "Did you mean `%ptx`?" in kernel.run("%ptxx k").stderr
+    assert kernel.run("float32(1)").traceback.endswith("Run `from numba import float32` first.")
+    assert "needs a terminal" in kernel.run("%edit").stderr
+
+
+def test_a_warning_names_its_cell(kernel):
+    response = kernel.run("import warnings\nwarnings.warn('w')")
+    assert response.stderr == f"Cell In[{response.reply['execution_count']}]:2: UserWarning: w\n  warnings.warn('w')\n"
+
+
+def test_an_interrupt_before_the_code_waits_for_it(kernel):
+    kernel.run("""
+import signal
+def hook(info):
+    get_ipython().events.unregister("pre_run_cell", hook)
+    signal.raise_signal(signal.SIGINT)
+    print("prepared")
+get_ipython().events.register("pre_run_cell", hook)
+""")
+    response = kernel.run("print('ran')")
+    assert (response.reply["ename"], response.stdout, response.stderr) == ("KeyboardInterrupt", "prepared\n", "")
+    assert kernel.run("1").result == "1"
+
+
+def test_a_finaliser_does_not_swallow_an_interrupt(kernel):
+    response = kernel.run("""
+import signal, weakref
+class A: pass
+weakref.finalize(A(), signal.raise_signal, signal.SIGINT)
+while True: pass
+""")
+    assert (response.reply["ename"], response.stderr) == ("KeyboardInterrupt", "")
+
+
 def test_a_broken_repr_fails_the_cell(kernel):
     assert kernel.run("class A:\n    def __repr__(self): return 1 / 0\nA()").reply["ename"] == "ZeroDivisionError"
 

@@ -38,6 +38,24 @@ CELLS = [
     ("6", {"store_history": False}),
     ("input()", {"allow_stdin": False}),
     "_",
+    "import threading; t = threading.Thread(target=print, args=(1,)); t.start(); t.join(); 2",
+    "import logging; logging.warning('w')",
+    "import asyncio; await asyncio.sleep(0); 1 / 0",
+    "class B:\n    def _repr_html_(self): return '<b>', {'a': 1}\nB()",
+    "raise KeyboardInterrupt",
+    "raise ValueError from KeyError()",
+    "files = !echo a\nfiles",
+    "absent?",
+    "zip??",
+    "%timeit -n1 -r1 pass",
+    "%%writefile a.py\nprint(1)",
+    "%run a.py",
+    "%load a.py",
+    "%less a.py",
+    "%connect_info",
+    "%tb",
+    "%history -l 1",
+    ">>> 1 + 1",
 ]
 
 
@@ -94,3 +112,9 @@ class TestJupyterKernelTest(jupyter_kernel_test.KernelTests):
     supported_history_operations = ("tail", "range", "search")
     code_inspect_sample = "zip"
     code_clear_output = "from IPython.display import clear_output; clear_output()"
+
+
+@pytest.mark.usefixtures("fresh_history")
+class TestWelcome(jupyter_kernel_test.IopubWelcomeTests):
+    kernel_name = "warpbook"
+    support_iopub_welcome = True

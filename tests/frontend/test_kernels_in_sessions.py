@@ -18,6 +18,7 @@ def mistyped(a):
     a[0] = a.lenght
 d = cuda.to_device(np.zeros(2, np.int32))
 """
+SPIN = "@cuda.jit\ndef spin(a):\n    while cuda.atomic.add(a, 0, 0) == 0:\n        pass"
 MISTAKES = {
     "TypingError": ("mistyped[1, 1](d)", "a[0] = a.lenght"),
     "IndexError": ("fill[1, 1](d, 2)", "a[n] = 7"),
@@ -38,8 +39,17 @@ def kernel(request):
 
 
 def test_a_kernels_print_lands_in_its_cell(kernel):
-    assert kernel.run("print('a'); fill[1, 1](d, 0); cuda.synchronize(); print('b')").stdout == "a\ndevice 0\nb\n"
-    assert kernel.run("fill[1, 1](d, 1)").stdout == "device 1\n"
+    assert kernel.run("print('a'); fill[1, 1](d, 0); print('b')").stdout == "a\ndevice 0\nb\n"
+    assert kernel.run("fill[1, 1, cuda.stream()](d, 1)").stdout == "device 1\n"
+
+
+def test_an_interrupt_in_host_code_ends_the_kernels_too(stand_in_env):
+    with KernelClient(env=stand_in_env) as kernel:
+        kernel.run(DEFINITIONS + SPIN)
+        request = kernel.start("spin[1, 1](d); print('go')\nwhile True: pass")
+        kernel.manager.interrupt_kernel()
+        assert kernel.reply(request)["ename"] == "KeyboardInterrupt"
+        assert kernel.run("d.copy_to_host().tolist()").result == "[0, 0]"
 
 
 @pytest.mark.parametrize("name", MISTAKES)
@@ -65,15 +75,30 @@ def test_a_mistake_on_the_command_line(name, arguments, stand_in_env, tmp_path):
 
 
 def test_the_repl_runs_a_kernel_shows_it_and_interrupts_it():
-    with Terminal(env={"PAGER": "cat"}, rows=300) as terminal:
+    with Terminal(env={"PAGER": "cat"}, rows=150) as terminal:
         terminal.run(DEFINITIONS)
         assert "device 1\nOut[2]: [0, 7]" in terminal.run("fill[1, 1](d, 1); d.copy_to_host().tolist()")
         assert ".entry" in terminal.run("%ptx fill")
         assert "int32[::1]" in terminal.run("%types fill")
         check_short(terminal.run("mistyped[1, 1](d)").split("In [5]:")[1], "TypingError")
-        terminal.run("@cuda.jit\ndef spin(a):\n    while cuda.atomic.add(a, 0, 0) == 0:\n        pass")
+        terminal.run(SPIN)
         terminal.type("spin[1, 1](d[1:]); print('g' + 'o'); spin[1, 1](d)\r")
         terminal.see("\ngo")
         terminal.type("\x03")
         terminal.prompt(8)
         assert "Out[8]: 7" in terminal.run("int(d[1])")
+        assert "^C\nKeyboardInterrupt\n" in terminal.text
+
+
+def test_the_repl_fits_errors_and_warnings_to_the_terminal():
+    with Terminal(columns=60) as terminal:
+        terminal.run(DEFINITIONS + "@cuda.jit\ndef race(a):\n    a[0] += 1")
+        assert terminal.run("fill[1, 1]([1], 0)").endswith(
+            "In [2]: fill[1, 1]([1], 0)\n"
+            "TypeError: argument 1: a kernel cannot take a Python list.\n"
+            "Make it an array with np.array(), or a tuple\n\nIn [3]:"
+        )
+        warning = terminal.run("race[1, 2](d)").split("In [3]:")[1]
+        assert "Cell In[3], line 1\n    race[1, 2](d)\nHazardWarning: data race" in warning
+        _, *rows = warning.split("  = help: ")[1].split("\n\n")[0].splitlines()
+        assert rows and all(row.startswith(" " * len("  = help: ")) for row in rows)

@@ -24,7 +24,7 @@ def serve(connection_file: str) -> int:
     gc.disable()
     from warpbook.session.jupyter import JupyterSession
 
-    with JupyterSession() as session:
+    with JupyterSession(connection_file) as session:
         gc.freeze()
         gc.enable()
         sys.path.insert(0, "")

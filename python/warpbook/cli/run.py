@@ -17,6 +17,7 @@ from warpbook import _native
 from warpbook.cli import CommandError
 from warpbook.cli.source import read_notebook, read_script
 from warpbook.session import errors
+from warpbook.session.reports import Reporter
 
 # How the lines start that only a session understands: magics, shell escapes and pasted prompts.
 _SESSION_SYNTAX = ("%", "!", ">>>", "In [")
@@ -64,6 +65,8 @@ def _execute(code: CodeType) -> None:
 
 
 def _run_main(program: Callable[[], None], folder: str) -> int:
+    reporter = Reporter(lambda: errors.wants_color(2))
+    reporter.format_warnings()
     warpbook.alias_numba()
     sys.path.insert(0, folder)
     try:
@@ -72,11 +75,14 @@ def _run_main(program: Callable[[], None], folder: str) -> int:
         except SystemExit:
             warpbook._end_cell()
             raise
+        except KeyboardInterrupt:
+            _native.stop_kernels()
+            raise
         warpbook._end_cell()
     except (SystemExit, CommandError):
         raise
     except BaseException as error:
-        errors.print_uncaught(error)
+        reporter.print_uncaught(error)
         if isinstance(error, KeyboardInterrupt):
             raise
         return 1

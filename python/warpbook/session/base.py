@@ -58,9 +58,9 @@ class Session:
         shell.last_failure = None
         shell.displayhook.failed = False
         values = {}
+        if silent:
+            self._runner.missed_interrupt = False
         try:
-            if self._runner.missed_interrupt and not silent:
-                raise KeyboardInterrupt
             code = code.removeprefix("\ufeff")
             result = self._runner.run_cell(code, store_history=store_history, silent=silent, cell_id=cell_id)
             error = result.error_in_exec if result.error_before_exec is None else result.error_before_exec

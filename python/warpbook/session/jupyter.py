@@ -20,6 +20,7 @@ from traitlets.config import Config
 from warpbook.session import route
 from warpbook.session.base import Session
 from warpbook.session.loop import LoopRunner
+from warpbook.session.notebook_magics import NotebookMagics
 from warpbook.session.shell import Shell
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ def _getpass(prompt: str = "Password: ", stream: object = None, **options: objec
 
 
 class JupyterSession(Session):
-    def __init__(self) -> None:
+    def __init__(self, connection_file: str) -> None:
         os.environ.update(_ENVIRONMENT)
         comm.create_comm = _Comm
         builtins.input, getpass.getpass = _input, _getpass
@@ -98,6 +99,7 @@ class JupyterSession(Session):
         config = Config({"IPKernelApp": {"name": "warpbook"}})
         config.HistoryManager.db_cache_size = _HISTORY_BATCH
         shell = ZMQInteractiveShell.instance(config=config)
+        shell.register_magics(NotebookMagics(shell, os.path.abspath(connection_file)))
         if name := os.environ.get("JPY_SESSION_NAME"):
             shell.user_ns["__session__"] = name
         runner = LoopRunner(shell)

@@ -6,7 +6,6 @@ import asyncio
 import contextlib
 import contextvars
 from collections.abc import Callable, Coroutine
-from types import FrameType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from warpbook.session import route
@@ -36,10 +35,10 @@ class LoopRunner(Runner):
 
         return self._complete(call())
 
-    def run_cell(self, code: str, **options: Any) -> ExecutionResult:
+    def _run_cell(self, code: str, options: dict[str, Any]) -> ExecutionResult:
         transformed = self._awaiting_form(code)
         if transformed is None:
-            return super().run_cell(code, **options)
+            return super()._run_cell(code, options)
         return self._complete(self._run_awaiting(code, transformed, options))
 
     def idle(self, descriptor: int) -> None:
@@ -106,7 +105,7 @@ class LoopRunner(Runner):
             raise result
         return result
 
-    def _interrupt(self, number: int, frame: FrameType | None) -> None:
+    def _interrupt(self) -> None:
         if asyncio.current_task(self.loop) is not None:
             raise KeyboardInterrupt
         if self._task is not None:

@@ -5,8 +5,12 @@ from __future__ import annotations
 import contextlib
 import io
 import linecache
+import re
 import sys
 import traceback
+from asyncio import CancelledError
+from collections.abc import Callable
+from difflib import get_close_matches
 from typing import Any
 
 from IPython.core import page
@@ -16,8 +20,10 @@ from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 from traitlets import Type
 
 import warpbook
+from warpbook import _native
 from warpbook.session import errors, route
 from warpbook.session.display import Publisher, ResultHook
+from warpbook.session.reports import Reporter, advice
 
 
 class _Compiler(CachingCompiler):
@@ -34,10 +40,17 @@ class Shell(InteractiveShell):
     display_pub_class = Type(Publisher)
     displayhook_class = Type(ResultHook)
 
+    #: Called once a cell is parsed, just before it runs.
+    before_code: Callable[[], None]
     #: The latest error that was shown.
     last_failure: errors.Failure | None = None
     #: `exit(keep_kernel=True)` sets it.
     keepkernel_on_exit = False
+
+    def init_traceback_handlers(self, custom_exceptions: Any) -> None:
+        super().init_traceback_handlers(custom_exceptions)
+        self.reporter = Reporter(lambda: self.colors.lower() != "nocolor", self.compile.format_code_name)
+        self.reporter.format_warnings()
 
     def init_hooks(self) -> None:
         super().init_hooks()
@@ -72,16 +85,25 @@ class Shell(InteractiveShell):
         return {"ename": name, "evalue": summary, "traceback": report}
 
     async def run_ast_nodes(self, *nodes: Any, result: ExecutionResult | None = None, **options: Any) -> Any:
-        failed = await super().run_ast_nodes(*nodes, result=result, **options)  # type: ignore[misc]
+        result = result or ExecutionResult(None)
         try:
+            self.before_code()
+            failed = await super().run_ast_nodes(*nodes, result=result, **options)  # type: ignore[misc]
+        except KeyboardInterrupt as interrupt:
+            failed = self._fail(result, interrupt)
+        try:
+            if isinstance(result.error_in_exec, KeyboardInterrupt | CancelledError):
+                _native.stop_kernels()
             # A GPU reports a fault late, and it belongs to the cell that made the launch.
             warpbook._end_cell()
         except (Exception, KeyboardInterrupt) as error:
-            if result is not None:
-                result.error_in_exec = error
-            self.showtraceback()
-            return True
+            failed = self._fail(result, error)
         return failed
+
+    def _fail(self, result: ExecutionResult, error: BaseException) -> bool:
+        result.error_in_exec = error
+        self.showtraceback()
+        return True
 
     def showtraceback(
         self,
@@ -103,17 +125,24 @@ class Shell(InteractiveShell):
         errors.hide_machinery(error)
         sys.last_traceback = self.InteractiveTB.tb = error.__traceback__
         try:
-            report = self._report(error, ours, exception_only)
+            report = self._report(error, ours, exception_only) + advice(error)
         except (Exception, KeyboardInterrupt):
             report = _plain_report(error)
         self._showtraceback(kind, error, report)
         if self.call_pdb and not exception_only and not isinstance(error, SyntaxError):
             self.debugger(force=True)
 
+    def show_usage_error(self, exc: BaseException) -> None:
+        text = str(exc)
+        if unknown := re.fullmatch(r"(Line|Cell) magic function `(%+)(\w+)` not found\.", text):
+            names = self.magics_manager.magics[unknown[1].lower()]
+            text += "".join(f" Did you mean `{unknown[2]}{name}`?" for name in get_close_matches(unknown[3], names, 1))
+        print(self.reporter.fit(f"UsageError: {text}"), file=sys.stderr)
+
     def _report(self, error: Any, ours: bool, exception_only: bool) -> list[str]:
         kind, entry = type(error), error.__traceback__
         if ours:
-            return errors.short_report(error, self.colors.lower() != "nocolor", self.compile.format_code_name)
+            return self.reporter.short(error)
         if isinstance(error, SyntaxError):
             frames: Any = traceback.extract_tb(entry)
             return self.SyntaxTB.structured_traceback(kind, error, frames)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import linecache
 import os
 import shutil
 import sys
@@ -48,6 +49,7 @@ class _Formatter(DisplayFormatter):
 class _TerminalShell(Shell):
     # Commands get the terminal itself, so that `!vim` and `!top` work.
     system = Shell.system_raw
+    interactive = False
 
     def init_display_formatter(self) -> None:
         self.display_formatter = _Formatter(parent=self)
@@ -57,6 +59,19 @@ class _TerminalShell(Shell):
         super().init_user_ns()
         for namespace in (self.user_ns, self.user_ns_hidden):
             namespace["exit"] = namespace["quit"] = self.exiter = _Exit(self)
+
+    def _report(self, error: Any, ours: bool, exception_only: bool) -> list[str]:
+        entry = error.__traceback__
+        alone = entry is not None and entry.tb_next is None and len(list(errors.chain(error))) == 1
+        unusual = isinstance(error, SyntaxError) or hasattr(error, "_render_traceback_")
+        if ours or (alone and not unusual and self.InteractiveTB.mode == "Context" and not exception_only):
+            # At the prompt, a cell of one line stands right above its error.
+            in_sight = self.interactive and alone and len(linecache.getlines(entry.tb_frame.f_code.co_filename)) == 1
+            report = self.reporter.short(error, frames=not in_sight)
+        else:
+            report = super()._report(error, ours, exception_only)
+        # The terminal has echoed ^C.
+        return ["", *report] if self.interactive and isinstance(error, KeyboardInterrupt) else report
 
     def _showtraceback(self, etype: type[BaseException], evalue: BaseException, stb: list[str]) -> None:
         if not isinstance(evalue, SystemExit):
@@ -110,7 +125,7 @@ class TerminalSession(Session):
         # Here `sys.exit` does exit.
         warnings.filterwarnings("ignore", "To exit: use", module="IPython")
         super().__init__(shell, runner(shell))
-        self._interactive = interactive
+        shell.interactive = interactive
         if interactive:
             self._runner.ignore_interrupts_while_idle()
 
@@ -119,6 +134,6 @@ class TerminalSession(Session):
             if not isinstance(error.code, int | None):
                 print(error.code, file=sys.stderr)
             self.shell.ask_exit(error.code & 0xFF if isinstance(error.code, int) else int(error.code is not None))
-        elif isinstance(error, KeyboardInterrupt) and not self._interactive:
+        elif isinstance(error, KeyboardInterrupt) and not self.shell.interactive:
             self.shell.ask_exit(_INTERRUPTED_STATUS)
         return super()._conclude(error)
