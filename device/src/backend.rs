@@ -39,8 +39,10 @@ pub(crate) trait Backend: Send + Sync {
     /// The memory must stay valid until its resource is destroyed.
     unsafe fn pin(&self, host: *mut u8, bytes: usize) -> Result<u64>;
     fn destroy(&self, resource: Resource) -> Result<()>;
-    /// Gives the context up. With `reset`, it is destroyed for the other libraries in the process too.
-    fn release(&self, reset: bool);
+    /// Says that the context is beyond use. From now on `destroy` does nothing, and the last `release` resets it, for
+    /// the other libraries in the process too.
+    fn condemn(&self);
+    fn release(&self);
 
     /// # Safety
     /// `from` must be valid for reads until the stream has done the copy.
@@ -62,8 +64,11 @@ pub(crate) trait Backend: Send + Sync {
     fn elapsed_ms(&self, start: u64, end: u64) -> Result<f32>;
     fn is_done(&self, work: Work) -> Result<bool>;
     fn wait(&self, work: Work, interrupt: Interrupt<'_>) -> Result<()>;
+    /// Called before each launch. A launch into a full queue would wait where no interrupt reaches.
+    fn make_room(&self, stream: RawStream, interrupt: Interrupt<'_>) -> Result<()>;
 
-    fn reserve_stack(&self, bytes: usize) -> Result<()>;
+    /// `false` when memory is short.
+    fn reserve_stack(&self, bytes: usize) -> Result<bool>;
     fn load(&self, ptx: &[&str], options: &LoadOptions) -> Result<u64>;
     fn global(&self, module: u64, name: &str) -> Result<(u64, usize)>;
     fn function(&self, module: u64, name: &str) -> Result<Box<dyn Function>>;

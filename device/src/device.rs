@@ -23,6 +23,7 @@ pub(crate) struct Context {
     emulated: bool,
     closed: AtomicBool,
     lost: AtomicBool,
+    stuck: AtomicBool,
     pub(crate) backend: Box<dyn Backend>,
     pub(crate) resources: Mutex<Resources>,
     pub(crate) copy_kernels: crate::strided::Kernels,
@@ -37,6 +38,7 @@ impl Device {
             emulated,
             closed: AtomicBool::new(false),
             lost: AtomicBool::new(false),
+            stuck: AtomicBool::new(false),
             backend,
             resources: Mutex::default(),
             copy_kernels: Mutex::default(),
@@ -80,10 +82,26 @@ impl Device {
     /// Waits for all work on the device. An interrupt ends the wait and not the work.
     pub fn synchronize(&self, interrupt: Interrupt<'_>) -> Result<()> {
         self.call(|backend| backend.wait(Work::All, interrupt))?;
+        self.0.stuck.store(false, Ordering::Relaxed);
         self.trim()
     }
 
-    /// Destroys what was made on this device, which makes every handle stale. A lost context is reset.
+    /// Notes that a kernel ignored a request to end, so that closing does not wait for it.
+    pub fn mark_stuck(&self) {
+        self.0.stuck.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether the device was marked as stuck, and has not been synchronised since.
+    pub fn was_stuck(&self) -> bool {
+        self.0.was_stuck()
+    }
+
+    /// Whether the kernel that made it stuck still runs.
+    pub fn is_stuck(&self) -> bool {
+        self.was_stuck() && self.is_alive() && matches!(self.0.backend.is_done(Work::All), Ok(false))
+    }
+
+    /// Destroys what was made on this device, which makes every handle stale. A lost or stuck context is reset.
     pub fn close(&self) {
         self.0.close();
     }
@@ -104,15 +122,19 @@ impl Context {
         if self.closed.swap(true, Ordering::Relaxed) {
             return;
         }
+        let stuck = self.was_stuck() && matches!(self.backend.is_done(Work::All), Ok(false));
+        self.stuck.store(stuck, Ordering::Relaxed);
         // A fault may be waiting that no call has reported yet.
-        if matches!(self.backend.wait(Work::All, &mut || false), Err(Error::Lost { .. })) {
+        let faulted = || matches!(self.backend.wait(Work::All, &mut || false), Err(Error::Lost { .. }));
+        if stuck || self.lost.load(Ordering::Relaxed) || faulted() {
             self.lost.store(true, Ordering::Relaxed);
+            self.backend.condemn();
         }
         self.destroy_all();
     }
 
-    pub(crate) fn release(&self) {
-        self.backend.release(self.lost.load(Ordering::Relaxed));
+    pub(crate) fn was_stuck(&self) -> bool {
+        self.stuck.load(Ordering::Relaxed)
     }
 }
 

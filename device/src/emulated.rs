@@ -83,7 +83,9 @@ impl Backend for Emulated {
         Ok(())
     }
 
-    fn release(&self, _: bool) {}
+    fn condemn(&self) {}
+
+    fn release(&self) {}
 
     unsafe fn upload(&self, to: u64, from: *const u8, bytes: usize, _: RawStream) -> Result<()> {
         // SAFETY: the caller says that this much is readable.
@@ -148,8 +150,12 @@ impl Backend for Emulated {
         Ok(())
     }
 
-    fn reserve_stack(&self, _: usize) -> Result<()> {
+    fn make_room(&self, _: RawStream, _: Interrupt<'_>) -> Result<()> {
         Ok(())
+    }
+
+    fn reserve_stack(&self, _: usize) -> Result<bool> {
+        Ok(true)
     }
 
     fn load(&self, ptx: &[&str], _: &LoadOptions) -> Result<u64> {

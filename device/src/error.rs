@@ -17,6 +17,9 @@ pub enum Error {
     )]
     OutOfMemory { requested: usize, free: usize, total: usize },
 
+    #[error("the host cannot pin {} of memory. Use a smaller array, or an ordinary one", Bytes(*requested))]
+    OutOfHostMemory { requested: usize },
+
     /// A launch that the device cannot run. The text names the limit.
     #[error("{0}")]
     Limit(String),
@@ -33,10 +36,11 @@ pub enum Error {
 
     #[error(
         "the NVIDIA driver supports CUDA {}.{}, which is too old for {needed_by}. \
-         Update the driver, or set WARPBOOK_DEVICE=emulator",
-        version.0, version.1
+         Update the driver, or set WARPBOOK_DEVICE=emulator{}",
+        version.0, version.1,
+        log.as_ref().map(|log| format!(". Read as the driver's own version, the text gave:\n{log}")).unwrap_or_default()
     )]
-    DriverTooOld { version: (u32, u32), needed_by: String },
+    DriverTooOld { version: (u32, u32), needed_by: String, log: Option<String> },
 
     /// The emulator stopped a kernel. The device is as usable as before.
     #[error(transparent)]
@@ -54,11 +58,18 @@ pub enum Error {
     Lost { code: u32, name: String, description: String },
 
     #[error("{}", if *lost {
-        "this belongs to a GPU context that was lost. Run `%device reset` or `cuda.close()`, then make it again"
+        "the GPU has had no context since an earlier fault. Run `%device reset` or `cuda.close()`, then make the device \
+         arrays again"
     } else {
-        "this belongs to a device that has been closed or reset since. Make it again"
+        "the device has been closed or reset since this array, stream or event was made. Make it again"
     })]
     Stale { lost: bool },
+
+    #[error(
+        "a kernel is still running on the GPU: only the loops of kernels with bounds checks can be interrupted. \
+         `cuda.synchronize()` waits for it. `%device reset` or `cuda.close()` gives it up, with all device arrays"
+    )]
+    Stuck,
 
     #[error(
         "a process that was forked after its parent used the GPU cannot use it. \

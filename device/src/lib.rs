@@ -13,6 +13,7 @@ mod machine;
 mod memory;
 mod module;
 mod properties;
+mod ptx;
 mod resources;
 mod stream;
 mod strided;

@@ -8,6 +8,8 @@ use crate::cuda::{self, Driver};
 use crate::emulated::Emulated;
 use crate::{Device, Error, Properties, Result};
 
+const NO_NEW_CONTEXT: &str = "the GPU's context was lost, and the driver gives no new one until Python restarts";
+
 /// What the user asked for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Preference {
@@ -87,11 +89,17 @@ impl Machine {
         if let Some(device) = &*slot {
             return Ok(device.clone());
         }
-        let device = match self.driver {
-            Some(driver) => Device::new(Box::new(driver.open(index)?), driver.gpus[index].clone(), false),
-            None => Device::emulator(),
-        };
-        Ok(slot.insert(device).clone())
+        let Some(driver) = self.driver else { return Ok(slot.insert(Device::emulator()).clone()) };
+        let (gpu, prepared) = driver.open(index).map_err(unavailable)?;
+        let device = Device::new(Box::new(gpu), driver.gpus[index].clone(), false);
+        match device.call(|_| prepared) {
+            Err(error) if !device.is_lost() => Err(unavailable(error)),
+            // Another library may have broken the context. It is kept even so, for closing it is the way out.
+            prepared => {
+                *slot = Some(device.clone());
+                prepared.map(|()| device)
+            }
+        }
     }
 
     /// The contexts that are open.
@@ -107,9 +115,23 @@ impl Machine {
         if !device.is_lost() {
             return None;
         }
-        let recovered = self.open(index).and_then(|device| device.synchronize(&mut || false));
-        let reason = "the GPU's context was lost, and the driver gives no new one until Python restarts";
-        recovered.is_err().then(|| Self::on(None, self.preference, reason.into()))
+        let failure = self.open(index).and_then(|device| device.synchronize(&mut || false)).err()?;
+        let reason = match failure {
+            Error::Unavailable(why) => why,
+            _ => NO_NEW_CONTEXT.into(),
+        };
+        Some(Self::on(None, self.preference, reason))
+    }
+}
+
+fn unavailable(error: Error) -> Error {
+    match error {
+        Error::Lost { .. } => Error::Unavailable(NO_NEW_CONTEXT.into()),
+        Error::Driver { .. } => Error::Unavailable(format!(
+            "the GPU does not open, and another process may be using it: {error}. \
+             `%device emulator` or WARPBOOK_DEVICE=emulator runs without it"
+        )),
+        _ => error,
     }
 }
 

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use crate::backend::{Resource, Work};
 use crate::resources::Owned;
-use crate::{Device, Error, Result};
+use crate::{Device, Error, Interrupt, Result};
 
 /// The driver pins whole pages, and refuses to pin one twice. No page on a supported host is larger.
 const PAGE: usize = if cfg!(target_arch = "x86_64") { 4 << 10 } else { 64 << 10 };
@@ -61,6 +61,7 @@ impl Device {
         self.call(|backend| backend.memory_info())
     }
 
+    /// Never waits for the device, and so cannot use dropped memory that queued work may still touch.
     pub fn allocate(&self, size: usize, kind: MemoryKind) -> Result<Buffer> {
         self.check_alive()?;
         if let Some(buffer) = self.try_allocate(size, kind)? {
@@ -68,6 +69,16 @@ impl Device {
         }
         let MemoryInfo { free, total } = self.memory_info()?;
         self.try_allocate(size, kind)?.ok_or(Error::OutOfMemory { requested: size, free, total })
+    }
+
+    /// [`Device::allocate`], which waits for the device if memory is short.
+    pub fn allocate_or_wait(&self, size: usize, kind: MemoryKind, interrupt: Interrupt<'_>) -> Result<Buffer> {
+        match self.allocate(size, kind) {
+            Err(Error::OutOfMemory { .. }) => self.call(|backend| backend.wait(Work::All, interrupt))?,
+            outcome => return outcome,
+        }
+        self.wait_and_collect()?;
+        self.allocate(size, kind)
     }
 
     fn try_allocate(&self, size: usize, kind: MemoryKind) -> Result<Option<Buffer>> {
@@ -93,7 +104,7 @@ impl Device {
             }
             // The pages are ours and not the driver's, so that host arrays over them outlive a reset.
             MemoryKind::Pinned => {
-                let Some(pages) = Pages::new(bytes) else { return Ok(None) };
+                let pages = Pages::new(bytes).ok_or(Error::OutOfHostMemory { requested: size })?;
                 // SAFETY: the buffer owns the pages, and frees them only after the resource is destroyed.
                 let mut buffer = unsafe { self.pin(pages.start(), bytes) }?;
                 buffer.size = size;
@@ -120,9 +131,8 @@ impl Device {
         if !self.is_alive() {
             return Ok(());
         }
-        let waited = self.call(|backend| backend.wait(Work::All, &mut || false));
         drop(buffer);
-        waited.and(self.collect())
+        self.wait_and_collect()
     }
 }
 

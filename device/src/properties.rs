@@ -12,6 +12,7 @@ pub struct Properties {
     pub ptx_version: (u32, u32),
     pub total_bytes: usize,
     pub multiprocessors: u32,
+    pub threads_per_multiprocessor: u32,
     pub max_threads_per_block: u32,
     pub max_block: [u32; 3],
     pub max_grid: [u32; 3],
@@ -45,6 +46,7 @@ impl Properties {
                 get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
             ),
             multiprocessors: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+            threads_per_multiprocessor: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
             max_threads_per_block: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
             max_block: [
                 get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),

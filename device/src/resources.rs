@@ -13,8 +13,6 @@ use crate::{Device, Result};
 /// Past either of these, retired resources are destroyed when the device is next found idle.
 const RETIRED_COUNT: usize = 64;
 const RETIRED_BYTES: usize = 256 << 20;
-/// Past this share of the device's memory, they are destroyed even if that means waiting.
-const RETIRED_SHARE: usize = 5;
 
 #[derive(Default)]
 pub(crate) struct Resources {
@@ -71,13 +69,14 @@ impl Drop for Owned {
         let context = &self.device.0;
         let mut resources = context.resources.lock();
         if !resources.live.remove(&self.resource) {
+            context.free_pages(self.pages.take());
             return;
         }
         // The emulator frees at once, so that it catches a use after free.
         if self.device.is_emulator() || resources.closed {
             let _ = context.backend.destroy(self.resource);
             if resources.take_release() {
-                context.release();
+                context.backend.release();
             }
             return;
         }
@@ -100,8 +99,13 @@ impl Device {
         self.0.resources.lock().live.insert(Resource::Module(module));
     }
 
-    /// Destroys everything that was dropped, after the work that may still use it.
+    /// Destroys everything that was dropped, unless that would mean waiting for the device.
     pub fn collect(&self) -> Result<()> {
+        let any = !self.0.resources.lock().retired.is_empty();
+        if any && self.call(|backend| backend.is_done(Work::All))? { self.wait_and_collect() } else { Ok(()) }
+    }
+
+    pub(crate) fn wait_and_collect(&self) -> Result<()> {
         let retired = {
             let mut resources = self.0.resources.lock();
             resources.retired_bytes = 0;
@@ -121,25 +125,30 @@ impl Device {
             let resources = self.0.resources.lock();
             (resources.retired.len(), resources.retired_bytes)
         };
-        let due = count > RETIRED_COUNT || bytes > RETIRED_BYTES;
-        let overdue = bytes > self.properties().total_bytes / RETIRED_SHARE;
-        if overdue || due && self.call(|backend| backend.is_done(Work::All))? { self.collect() } else { Ok(()) }
+        if count > RETIRED_COUNT || bytes > RETIRED_BYTES { self.collect() } else { Ok(()) }
     }
 }
 
 impl Context {
+    /// A kernel that could not be stopped may write to pinned pages for as long as the process lives.
+    fn free_pages(&self, pages: Option<Pages>) {
+        if self.was_stuck() {
+            std::mem::forget(pages);
+        }
+    }
+
     /// Host arrays point into managed memory, so that stays, and the context with it, until its last owner is dropped.
     pub(crate) fn destroy_all(&self) {
         let mut resources = self.resources.lock();
         let retired = std::mem::take(&mut resources.retired);
         let live: Vec<_> = resources.live.extract_if(|live| !matches!(live, Resource::Managed { .. })).collect();
         for resource in retired.iter().map(|entry| entry.0).chain(live) {
-            // In a lost context each of these fails, and the reset frees it.
             let _ = self.backend.destroy(resource);
         }
+        retired.into_iter().for_each(|(_, pages)| self.free_pages(pages));
         resources.closed = true;
         if resources.take_release() {
-            self.release();
+            self.backend.release();
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::backend::Function;
+use crate::backend::{Function, Work};
 use crate::{Device, Error, Interrupt, Launch, Layout, LoadOptions, MemoryKind, Result, Stream};
 
 const BLOCK: u32 = 256;
@@ -58,7 +58,7 @@ impl Device {
             return self.check_alive();
         }
         if to.overlaps(from) {
-            let buffer = self.allocate(bytes as usize, MemoryKind::Device)?;
+            let buffer = self.allocate_or_wait(bytes as usize, MemoryKind::Device, interrupt)?;
             let between = View { address: buffer.address(), layout: &from.layout.packed() };
             self.assign(between, from, stream, interrupt)?;
             return self.assign(to, between, stream, interrupt);
@@ -76,22 +76,24 @@ impl Device {
                 let parameters: Vec<u8> = words.flat_map(u64::to_le_bytes).collect();
                 let grid = [units.div_ceil(BLOCK.into()).min(MAX_BLOCKS) as u32, 1, 1];
                 let launch = Launch { grid, block: [BLOCK, 1, 1], parameters: &parameters, ..Launch::default() };
-                let (kernel, stream) = (self.copy_kernel(axes.len(), unit)?, self.raw_stream(stream)?);
+                let (kernel, stream) = (self.copy_kernel(axes.len(), unit, interrupt)?, self.raw_stream(stream)?);
+                self.call(|backend| backend.make_room(stream, interrupt))?;
                 self.call(|_| kernel.launch(&launch, stream, interrupt)).map(drop)
             }
         }
     }
 
-    fn copy_kernel(&self, axes: usize, unit: i64) -> Result<Arc<dyn Function>> {
-        let mut kernels = self.0.copy_kernels.lock();
-        if let Some(kernel) = kernels.get(&(axes, unit)) {
+    fn copy_kernel(&self, axes: usize, unit: i64, interrupt: Interrupt<'_>) -> Result<Arc<dyn Function>> {
+        if let Some(kernel) = self.0.copy_kernels.lock().get(&(axes, unit)) {
             return Ok(kernel.clone());
         }
+        // Loading waits for running kernels, and cannot be interrupted.
+        self.call(|backend| backend.wait(Work::All, interrupt))?;
         // A `Module` would hold the device that holds it. This one is unloaded when the device closes.
         let module = self.call(|backend| backend.load(&[&ptx(axes, unit)], &LoadOptions::default()))?;
         self.own_until_closed(module);
         let kernel = self.call(|backend| backend.function(module, "copy"))?;
-        Ok(kernels.entry((axes, unit)).or_insert(kernel.into()).clone())
+        Ok(self.0.copy_kernels.lock().entry((axes, unit)).or_insert(kernel.into()).clone())
     }
 }
 

@@ -19,8 +19,6 @@ use crate::{Error, Result, Specialisation};
 
 /// How many threads of a watched launch are watched.
 const WATCHED_THREADS: u64 = 16_384;
-/// What a recursive function's frame is allowed, beyond the kernel's local arrays. A GPU reserves it for every thread.
-const FRAME_BYTES: usize = 128;
 
 pub struct Executable {
     specialisation: Arc<Specialisation>,
@@ -245,7 +243,7 @@ fn link(listing: &Listing, device: &Device, linked: &[String], options: &LoadOpt
     }
     let kernel = module.kernel(&listing.symbol)?;
     if listing.recursive {
-        device.reserve_stack(kernel.attributes().local_bytes as usize + MAX_RECURSION as usize * FRAME_BYTES)?;
+        kernel.reserve_calls(MAX_RECURSION)?;
     }
     Ok(kernel)
 }

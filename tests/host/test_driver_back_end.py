@@ -1,41 +1,11 @@
-"""The host API on the stand-in driver. A process has one driver, so each case has a process of its own."""
+"""The host API on the stand-in driver."""
 
 import json
-import subprocess
-import sys
-import textwrap
 from pathlib import Path
 
 import pytest
 
-PRELUDE = """
-import os, signal, threading
-import numpy as np, pytest
-from warpbook import _native, cuda
-from warpbook.host.error import *
-
-@cuda.jit
-def store(x, i):
-    x[i] = 1
-
-@cuda.jit(boundscheck=False)
-def store_unchecked(x, i):
-    x[i] = 1
-"""
-
-
-@pytest.fixture
-def run(stand_in_env, tmp_path):
-    def run(script, prelude=PRELUDE, **environment):
-        path = tmp_path / "script.py"
-        path.write_text(prelude + textwrap.dedent(script))
-        done = subprocess.run(
-            [sys.executable, path], env=stand_in_env | environment, capture_output=True, text=True, timeout=300
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
-
-    return run
+from warpbook import toolkit
 
 
 def test_the_whole_host_api_behaves_as_on_the_emulator(run):
@@ -58,6 +28,7 @@ def test_the_whole_host_api_behaves_as_on_the_emulator(run):
         ({"WARPBOOK_DEVICE": "auto", "STAND_IN_INIT": "34"}, "emulator", "a toolkit's stub"),
         ({"WARPBOOK_DEVICE": "auto", "STAND_IN_INIT": "803"}, "emulator", "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"),
         ({"WARPBOOK_DEVICE": "auto", "STAND_IN_VERSION": "10020"}, "emulator", "supports CUDA 10.2"),
+        ({"WARPBOOK_DEVICE": "auto", "STAND_IN_CAPABILITY": "60"}, "emulator", "compute capability 6.0, and 7.0"),
         ({"WARPBOOK_DEVICE": "gpu", "STAND_IN_DEVICES": "0"}, None, "Set WARPBOOK_DEVICE=emulator"),
         ({"WARPBOOK_DEVICE": "tpu"}, None, "auto, gpu or emulator"),
     ],
@@ -84,40 +55,73 @@ def test_the_choice_waits_for_the_first_use(run):
     """)
 
 
-def test_a_checked_fault_is_raised_at_every_kind_of_wait(run):
+def test_kernels_on_an_older_gpu_and_driver_whose_compiler_is_ptxas(run, root):
+    folder = str(root / "tests/gpu")
+    script = f"""
+        raise SystemExit(pytest.main(["-q", "--confcutdir", {folder!r}, {folder + "/test_gpu_kernels.py"!r}]))
+    """
+    run(script, STAND_IN_VERSION="12020", STAND_IN_CAPABILITY="75", STAND_IN_PTXAS=str(toolkit.ptxas()))
+
+
+def test_a_driver_that_is_too_old_for_the_ptx_is_named(run):
+    script = """
+        with pytest.raises(LinkerError, match="CUDA 11.4, which is too old for PTX ISA 7.8. Update the driver"):
+            store[1, 1](np.zeros(1), 0)
+    """
+    run(script, STAND_IN_VERSION="11040", STAND_IN_PTXAS=str(toolkit.ptxas()))
+
+
+def test_recursion_gets_the_stack_that_ptxas_says_it_needs(run, root, tmp_path):
+    script = f"""
+        import ctypes, re, subprocess, sys
+        from warpbook import toolkit
+        sys.path.append({str(root / "tests/gpu")!r})
+        from test_gpu_kernels import recurse
+
+        recurse[1, 1](np.zeros(2), 1)
+        os.chdir({str(tmp_path)!r})
+        with open("k.ptx", "w") as file:
+            file.writelines(recurse.inspect_asm().values())
+        log = subprocess.run([toolkit.ptxas(), "-v", "-arch=sm_90", "k.ptx"], capture_output=True, text=True).stderr
+        frame = max(map(int, re.findall(r"(\\d+) bytes stack frame", log)))
+        stack = ctypes.c_size_t()
+        assert ctypes.CDLL("libcuda.so").cuCtxGetLimit(ctypes.byref(stack), 0) == 0
+        assert stack.value >= 200 * frame > 200 * 160
+    """
+    run(script, STAND_IN_MEMORY=str(140 << 30))
+
+
+def test_local_arrays_that_memory_cannot_hold_are_named(run):
     run("""
-        array, stream, event = cuda.to_device(np.zeros(2)), cuda.stream(), cuda.event()
-        waits = [cuda.synchronize, array.copy_to_host, lambda: array[0], stream.synchronize, event.synchronize]
-        for wait in waits:
-            store[1, 1, stream](array, 2)
-            event.record(stream)
-            with pytest.raises(IndexError):
-                wait()
-            assert list(array) == [0, 0]
+        @cuda.jit
+        def large(x):
+            scratch = cuda.local.array(50_000, np.float64)
+            scratch[int(x[0])] = 1
+            x[0] = scratch[int(x[1])]
+
+        with pytest.raises(LimitError, match="400000 bytes of local memory"):
+            large[1, 1](np.zeros(2))
     """)
 
 
-@pytest.mark.parametrize(("recovers", "name"), [("1", "Stand-in GPU 0"), ("0", "warpbook emulator")])
-def test_a_lost_context_is_said_once_and_close_gets_a_working_device(run, recovers, name):
-    script = f"""
-        old, pinned = cuda.to_device(np.zeros(2)), cuda.pinned_array(2)
-        store_unchecked[1, 1](old, 1 << 40)
-        with pytest.raises(ContextError, match="context is lost.*ILLEGAL_ADDRESS"):
-            cuda.synchronize()
-        _native.synchronize()
-        assert _native.device_facts()["lost"]
-        for attempt in (old.copy_to_host, lambda: cuda.to_device([1])):
-            with pytest.raises(ContextError, match="%device reset"):
-                attempt()
-        cuda.close()
-        assert cuda.get_current_device().name == {name!r}
-        with pytest.raises(ContextError, match="closed or reset"):
-            old[0]
-        pinned[:] = 0
-        store[1, 1](pinned, 1)
-        assert list(pinned) == [0, 1]
+@pytest.mark.parametrize("device", ["gpu", "emulator"])
+def test_memory_is_taken_back_from_garbage_and_from_queued_work(run, device):
+    script = """
+        import gc
+        gc.disable()
+        size = cuda.current_context().get_memory_info().free * 2 // 3
+        for step in range(3):
+            cycle = [cuda.device_array(size + step, np.uint8)]
+            store[1, 1](cycle[0], 0)
+            cycle.append(cycle)
+            del cycle
+        kept = cuda.device_array(size, np.uint8)
+        with pytest.raises(MemoryError, match="were asked for, and .* are free"):
+            cuda.device_array(size, np.uint8)
+        with pytest.raises(MemoryError, match="the host cannot pin 1.0 PiB"):
+            cuda.pinned_array(1 << 50, np.uint8)
     """
-    run(script, STAND_IN_RECOVERS=recovers)
+    run(script, WARPBOOK_DEVICE=device)
 
 
 @pytest.mark.parametrize("device", ["gpu", "emulator"])

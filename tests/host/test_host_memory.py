@@ -93,3 +93,18 @@ def test_a_bad_interface_is_refused():
         cuda.from_cuda_array_interface({"shape": (1,)})
     with pytest.raises(TypeError, match="to_device"):
         cuda.as_cuda_array(np.ones(1))
+
+
+def test_a_mapped_view_ends_with_its_block():
+    @cuda.jit
+    def clear(x):
+        x[0] = 0
+
+    host = np.ones(4)
+    with cuda.mapped(host) as array:
+        view = array[1:]
+        clear[1, 1](view)
+    for use in (lambda: clear[1, 1](view), view.copy_to_host, lambda: array.copy_to_device(host)):
+        with pytest.raises(ValueError, match="that block has ended"):
+            use()
+    assert host.tolist() == [1, 0, 1, 1]

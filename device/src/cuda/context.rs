@@ -1,8 +1,29 @@
 //! A GPU's primary context, which CuPy, PyTorch and the CUDA runtime share with us.
 
-use cudarc::driver::sys::{CUcontext, CUdevice};
+use std::collections::BTreeMap;
+use std::sync::mpsc;
+use std::time::Duration;
 
-use crate::Result;
+use cudarc::driver::sys::{CUcontext, CUdevice};
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+
+use crate::{Error, Result};
+
+/// How long a reset may take. Nothing says that it returns while a kernel runs.
+const RESET_TIME: Duration = Duration::from_secs(5);
+
+/// Our uses of a primary context. A closed device is one for as long as host arrays point into its managed memory,
+/// which a reset would unmap under them.
+#[derive(Default)]
+struct Uses {
+    count: usize,
+    condemned: bool,
+}
+
+fn uses(device: CUdevice) -> MappedMutexGuard<'static, Uses> {
+    static ALL: Mutex<BTreeMap<CUdevice, Uses>> = Mutex::new(BTreeMap::new());
+    MutexGuard::map(ALL.lock(), |all| all.entry(device).or_default())
+}
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Context {
@@ -17,9 +38,19 @@ pub(super) struct Entered(Option<CUcontext>);
 
 impl Context {
     pub fn retain(device: CUdevice, version: (u32, u32)) -> Result<Self> {
+        let mut uses = uses(device);
+        if uses.condemned {
+            let why = if uses.count > 0 {
+                "the GPU cannot be reset while managed arrays point into it. Delete them, then run `%device gpu`"
+            } else {
+                "the driver cannot end the kernel that is running on the GPU, which is busy until Python exits"
+            };
+            return Err(Error::Unavailable(why.into()));
+        }
         let mut handle = std::ptr::null_mut();
         // SAFETY: the pointer is to a local.
         unsafe { status!(cuDevicePrimaryCtxRetain(&mut handle, device)) }.check()?;
+        uses.count += 1;
         Ok(Self { device, handle: handle.expose_provenance(), version })
     }
 
@@ -37,15 +68,35 @@ impl Context {
         Ok(Entered((!current.is_null()).then_some(current)))
     }
 
+    pub fn condemn(&self) {
+        uses(self.device).condemned = true;
+    }
+
+    pub fn is_condemned(&self) -> bool {
+        uses(self.device).condemned
+    }
+
     /// Nothing can be done about a failure here, and the next `retain` shows whether the device works.
-    pub fn release(&self, reset: bool) {
-        // SAFETY: these take no pointer, and this gives up the one reference that `retain` took.
-        unsafe {
-            if reset {
-                let _ = status!(cuDevicePrimaryCtxReset_v2(self.device));
-            }
-            let _ = status!(cuDevicePrimaryCtxRelease_v2(self.device));
+    pub fn release(&self) {
+        let device = self.device;
+        // SAFETY: it takes no pointer, and gives up the one reference that `retain` took.
+        let release = move || drop(unsafe { status!(cuDevicePrimaryCtxRelease_v2(device)) }.check());
+        let mut ours = uses(device);
+        ours.count -= 1;
+        let resets = ours.condemned && ours.count == 0;
+        drop(ours);
+        if !resets {
+            return release();
         }
+        let (done, waiter) = mpsc::channel::<()>();
+        let _ = std::thread::Builder::new().name("GPU reset".into()).spawn(move || {
+            // SAFETY: it takes no pointer, and nothing of ours uses the context any more.
+            let _ = unsafe { status!(cuDevicePrimaryCtxReset_v2(device)) };
+            release();
+            uses(device).condemned = false;
+            drop(done);
+        });
+        let _ = waiter.recv_timeout(RESET_TIME);
     }
 }
 

@@ -9,6 +9,8 @@ use crate::{Properties, Result};
 
 /// The oldest driver that has every function which we call without looking for it first. cudarc panics on a missing one.
 const OLDEST: (u32, u32) = (11, 4);
+/// Older GPUs do not schedule the lanes of a warp independently, which kernels count on.
+const OLDEST_GPU: (u32, u32) = (7, 0);
 
 /// An initialised driver with at least one GPU.
 #[derive(Debug)]
@@ -50,11 +52,19 @@ pub(crate) fn probe() -> std::result::Result<Driver, String> {
         ));
     }
     let gpus = gpus(version).map_err(failed)?;
-    if gpus.is_empty() { Err(no_gpu()) } else { Ok(Driver { version, gpus }) }
+    let newest = gpus.iter().max_by_key(|gpu| gpu.compute_capability).ok_or_else(no_gpu)?;
+    if newest.compute_capability < OLDEST_GPU {
+        let (name, (major, minor)) = (&newest.name, newest.compute_capability);
+        return Err(format!(
+            "the {name} has compute capability {major}.{minor}, and {}.{} or later is needed",
+            OLDEST_GPU.0, OLDEST_GPU.1
+        ));
+    }
+    Ok(Driver { version, gpus })
 }
 
 impl Driver {
-    pub(crate) fn open(&self, index: usize) -> Result<Gpu> {
+    pub(crate) fn open(&self, index: usize) -> Result<(Gpu, Result<()>)> {
         Gpu::open(device(index)?, self.version)
     }
 }
@@ -103,6 +113,6 @@ fn properties(device: CUdevice, version: (u32, u32)) -> Result<Properties> {
 }
 
 /// From the PTX ISA's release history: it keeps step with CUDA, except that 12.6 brought no new version.
-fn newest_ptx((major, minor): (u32, u32)) -> (u32, u32) {
+pub(super) fn newest_ptx((major, minor): (u32, u32)) -> (u32, u32) {
     (major - 4, if major == 12 && minor >= 6 { minor - 1 } else { minor })
 }

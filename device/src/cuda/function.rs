@@ -89,29 +89,60 @@ impl Function for GpuFunction {
         let _entered = self.context.enter()?;
         self.allow_shared(shared)?;
         let (f, stream) = (pointer(self.handle), pointer(stream));
-        let status = if launch.cooperative {
+        let mut size = parameters.len();
+        let mut extra: [*mut c_void; 5] = [
+            without_provenance_mut(sys::CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT as usize),
+            parameters.as_ptr().cast_mut().cast(),
+            without_provenance_mut(sys::CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT as usize),
+            (&raw mut size).cast(),
+            without_provenance_mut(sys::CU_LAUNCH_PARAM_END_AS_INT as usize),
+        ];
+        let extra = if parameters.is_empty() { null_mut() } else { extra.as_mut_ptr() };
+        let status = if !launch.cooperative {
+            // SAFETY: the list is as `cuda.h` lays it out, and the driver copies the buffer during the call.
+            unsafe { status!(cuLaunchKernel(f, gx, gy, gz, bx, by, bz, shared, stream, null_mut(), extra)) }
+        } else if let Some(places) = &self.parameters {
             // This call takes no packed buffer, only a pointer to each parameter.
-            let too_old = || Error::DriverTooOld { version: self.context.version, needed_by: "grid-wide sync".into() };
-            let places = self.parameters.as_ref().ok_or_else(too_old)?.iter();
-            let mut each: Vec<_> = places.map(|place| parameters[place.clone()].as_ptr().cast_mut().cast()).collect();
+            let pointers = places.iter().map(|place| parameters[place.clone()].as_ptr().cast_mut().cast());
+            let mut each: Vec<_> = pointers.collect();
             let each = if each.is_empty() { null_mut() } else { each.as_mut_ptr() };
             // SAFETY: there is a pointer for each parameter, to as many bytes as it has. They are read during the call.
             unsafe { status!(cuLaunchCooperativeKernel(f, gx, gy, gz, bx, by, bz, shared, stream, each)) }
+        } else if self.context.version >= (12, 0) {
+            let mut attribute = cooperative();
+            let config = sys::CUlaunchConfig {
+                gridDimX: gx,
+                gridDimY: gy,
+                gridDimZ: gz,
+                blockDimX: bx,
+                blockDimY: by,
+                blockDimZ: bz,
+                sharedMemBytes: shared,
+                hStream: stream,
+                attrs: &mut attribute,
+                numAttrs: 1,
+            };
+            // SAFETY: as for a plain launch, and the configuration has the one attribute that it counts.
+            unsafe { status!(cuLaunchKernelEx(&config, f, null_mut(), extra)) }
         } else {
-            let mut size = parameters.len();
-            let mut extra: [*mut c_void; 5] = [
-                without_provenance_mut(sys::CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT as usize),
-                parameters.as_ptr().cast_mut().cast(),
-                without_provenance_mut(sys::CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT as usize),
-                (&raw mut size).cast(),
-                without_provenance_mut(sys::CU_LAUNCH_PARAM_END_AS_INT as usize),
-            ];
-            let extra = if parameters.is_empty() { null_mut() } else { extra.as_mut_ptr() };
-            // SAFETY: the list is as `cuda.h` lays it out, and the driver copies the buffer during the call.
-            unsafe { status!(cuLaunchKernel(f, gx, gy, gz, bx, by, bz, shared, stream, null_mut(), extra)) }
+            let needed_by = "grid-wide sync (CUDA 12.0)".into();
+            return Err(Error::DriverTooOld { version: self.context.version, needed_by, log: None });
         };
-        status.check().map(|()| Report::default())
+        if !status.unless(CUresult::CUDA_ERROR_OUT_OF_MEMORY)? {
+            return Err(Error::Limit(format!(
+                "the GPU has too little free memory to give {} bytes of local memory to every thread that it can hold. \
+                 Use smaller local arrays, or delete device arrays",
+                self.attributes.local_bytes
+            )));
+        }
+        Ok(Report::default())
     }
+}
+
+fn cooperative() -> sys::CUlaunchAttribute {
+    let mut value = sys::CUlaunchAttributeValue { pad: [0; 64] };
+    value.cooperative = 1;
+    sys::CUlaunchAttribute { id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_COOPERATIVE, pad: [0; 4], value }
 }
 
 fn parameters(function: u64) -> Option<Vec<Range<usize>>> {

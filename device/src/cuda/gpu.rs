@@ -2,9 +2,11 @@
 
 use std::ffi::{CString, c_void};
 use std::ptr::null_mut;
+use std::time::{Duration, Instant};
 
 use cudarc::driver::sys::{self, CUdevice, CUevent_flags, CUmemAttach_flags, CUresult, CUstream, CUstream_flags};
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
 use super::context::{Context, handle, pointer};
 use super::function::GpuFunction;
@@ -13,6 +15,17 @@ use super::{jit, wait};
 use crate::backend::{Backend, Callback, Function, RawStream, Resource, Work};
 use crate::transfer::POKE_BYTES;
 use crate::{Error, Interrupt, LoadOptions, MemoryInfo, Result};
+
+/// A stream holds at most twice this many launches. The driver's queue holds about 1,024.
+const BATCH: u32 = 256;
+/// How long an idle GPU may take to reach an event.
+const IDLE_LATENCY: Duration = Duration::from_millis(5);
+
+unsafe extern "C" {
+    /// Where the driver writes what kernels print.
+    #[cfg_attr(target_os = "macos", link_name = "__stdoutp")]
+    static mut stdout: *mut libc::FILE;
+}
 
 /// Makes the context current and calls the driver. Every pointer passed must be valid for what the call does with it.
 macro_rules! call {
@@ -29,6 +42,14 @@ pub(crate) struct Gpu {
     side: Mutex<Side>,
     /// An event for finding out whether the whole device is idle.
     marker: u64,
+    backlogs: Mutex<FxHashMap<RawStream, Backlog>>,
+}
+
+/// The launches in a stream since an event there, which is 0 before the first batch ends.
+#[derive(Default)]
+struct Backlog {
+    launches: u32,
+    event: u64,
 }
 
 /// The way past a running kernel: a non-blocking stream, and pinned memory so that a copy engine does the work.
@@ -39,10 +60,12 @@ struct Side {
 }
 
 impl Gpu {
-    pub(super) fn open(device: CUdevice, version: (u32, u32)) -> Result<Self> {
-        let mut gpu = Self { context: Context::retain(device, version)?, side: Mutex::default(), marker: 0 };
-        gpu.prepare().inspect_err(|_| gpu.release(false))?;
-        Ok(gpu)
+    /// The second result says whether it can be used. Either way it must be released.
+    pub(super) fn open(device: CUdevice, version: (u32, u32)) -> Result<(Self, Result<()>)> {
+        let context = Context::retain(device, version)?;
+        let mut gpu = Self { context, side: Mutex::default(), marker: 0, backlogs: Mutex::default() };
+        let prepared = gpu.prepare();
+        Ok((gpu, prepared))
     }
 
     /// Made now, because making them while a kernel runs may wait for it.
@@ -58,8 +81,9 @@ impl Gpu {
 
     fn free_own(&self) -> Result<()> {
         let side = self.side.lock();
-        if self.marker != 0 {
-            self.destroy(Resource::Event(self.marker))?;
+        let backlogs = std::mem::take(&mut *self.backlogs.lock());
+        for event in backlogs.values().map(|backlog| backlog.event).chain([self.marker]).filter(|&event| event != 0) {
+            self.destroy(Resource::Event(event))?;
         }
         if side.page != 0 {
             call!(self, cuMemFreeHost(pointer(side.page))).check()?;
@@ -109,7 +133,9 @@ impl Backend for Gpu {
 
     unsafe fn pin(&self, host: *mut u8, bytes: usize) -> Result<u64> {
         let flags = sys::CU_MEMHOSTREGISTER_PORTABLE | sys::CU_MEMHOSTREGISTER_DEVICEMAP;
-        call!(self, cuMemHostRegister_v2(host.cast(), bytes, flags)).check()?;
+        if !call!(self, cuMemHostRegister_v2(host.cast(), bytes, flags)).unless(CUresult::CUDA_ERROR_OUT_OF_MEMORY)? {
+            return Err(Error::OutOfHostMemory { requested: bytes });
+        }
         let mut address = 0;
         let mapped = call!(self, cuMemHostGetDevicePointer_v2(&mut address, host.cast(), 0)).check();
         if mapped.is_err() {
@@ -119,6 +145,14 @@ impl Backend for Gpu {
     }
 
     fn destroy(&self, resource: Resource) -> Result<()> {
+        // The reset frees it. These calls would fail, or wait for ever.
+        if self.context.is_condemned() {
+            return Ok(());
+        }
+        if let Resource::Stream(stream) = resource {
+            let backlog = self.backlogs.lock().remove(&stream).filter(|backlog| backlog.event != 0);
+            backlog.map_or(Ok(()), |backlog| self.destroy(Resource::Event(backlog.event)))?;
+        }
         match resource {
             Resource::Memory { address, .. } | Resource::Managed { address, .. } => call!(self, cuMemFree_v2(address)),
             Resource::Pinned { host, .. } => call!(self, cuMemHostUnregister(pointer(host as u64))),
@@ -129,10 +163,15 @@ impl Backend for Gpu {
         .check()
     }
 
-    fn release(&self, reset: bool) {
-        // In a lost context this fails, and the reset frees them.
-        let _ = self.free_own();
-        self.context.release(reset);
+    fn condemn(&self) {
+        self.context.condemn();
+    }
+
+    fn release(&self) {
+        if !self.context.is_condemned() {
+            let _ = self.free_own();
+        }
+        self.context.release();
     }
 
     unsafe fn upload(&self, to: u64, from: *const u8, bytes: usize, stream: RawStream) -> Result<()> {
@@ -212,7 +251,18 @@ impl Backend for Gpu {
     }
 
     fn is_done(&self, work: Work) -> Result<bool> {
-        self.query(work)
+        let done = self.query(work)?;
+        if !done || !matches!(work, Work::All) {
+            return Ok(done);
+        }
+        // The header does not say that a query of the default stream covers the blocking streams.
+        let (marker, deadline) = (self.pollable(work)?, Instant::now() + IDLE_LATENCY);
+        while !self.query(marker)? {
+            if Instant::now() > deadline {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     fn wait(&self, work: Work, interrupt: Interrupt<'_>) -> Result<()> {
@@ -224,18 +274,38 @@ impl Backend for Gpu {
             Work::Stream(stream) => call!(self, cuStreamSynchronize(pointer(stream))),
             Work::Event(event) => call!(self, cuEventSynchronize(pointer(event))),
         };
-        // SAFETY: a null stream asks for all of C's output streams, among them the one that the driver prints to.
-        unsafe { libc::fflush(null_mut()) };
+        // SAFETY: it is C's own stream. Flushing all streams would wait for a thread that reads the standard input.
+        unsafe { libc::fflush(stdout) };
         status.check()
     }
 
-    fn reserve_stack(&self, bytes: usize) -> Result<()> {
+    fn make_room(&self, stream: RawStream, interrupt: Interrupt<'_>) -> Result<()> {
+        let mut backlogs = self.backlogs.lock();
+        let backlog = backlogs.entry(stream).or_default();
+        if backlog.launches < BATCH {
+            backlog.launches += 1;
+            return Ok(());
+        }
+        if backlog.event == 0 {
+            backlog.event = self.create_event(false)?;
+        }
+        let event = backlog.event;
+        drop(backlogs);
+        // It follows the batch before the last, so the GPU has work all the while.
+        wait::poll(|| self.query(Work::Event(event)), interrupt)?;
+        self.backlogs.lock().entry(stream).and_modify(|backlog| backlog.launches = 1);
+        self.record(event, stream)
+    }
+
+    fn reserve_stack(&self, bytes: usize) -> Result<bool> {
         let mut reserved = 0;
         call!(self, cuCtxGetLimit(&mut reserved, sys::CUlimit::CU_LIMIT_STACK_SIZE)).check()?;
-        if bytes > reserved {
-            call!(self, cuCtxSetLimit(sys::CUlimit::CU_LIMIT_STACK_SIZE, bytes)).check()?;
+        if bytes <= reserved {
+            return Ok(true);
         }
-        Ok(())
+        let status = call!(self, cuCtxSetLimit(sys::CUlimit::CU_LIMIT_STACK_SIZE, bytes));
+        // The hardware's own limit is a little below the documented one.
+        Ok(!status.is(CUresult::CUDA_ERROR_INVALID_VALUE) && status.unless(CUresult::CUDA_ERROR_OUT_OF_MEMORY)?)
     }
 
     fn load(&self, ptx: &[&str], options: &LoadOptions) -> Result<u64> {

@@ -6,8 +6,9 @@ use std::ptr::{null_mut, without_provenance_mut};
 use cudarc::driver::sys::{CUjit_option, CUjitInputType, CUlinkState, CUmodule, CUresult};
 
 use super::context::{Context, handle};
+use super::driver::newest_ptx;
 use super::status::Status;
-use crate::{Error, LoadOptions, Result};
+use crate::{Error, LoadOptions, Result, ptx};
 
 const LOG_BYTES: usize = 64 << 10;
 
@@ -19,7 +20,7 @@ struct Options {
 
 impl Options {
     /// A number is passed in the place of a pointer.
-    fn new(options: &LoadOptions, log: Option<&mut [u8]>) -> Self {
+    fn new(options: &LoadOptions, lines: bool, log: Option<&mut [u8]>) -> Self {
         let mut pairs = Vec::new();
         if let Some(log) = log {
             pairs.push((CUjit_option::CU_JIT_ERROR_LOG_BUFFER, log.as_mut_ptr().cast()));
@@ -27,6 +28,10 @@ impl Options {
         }
         if let Some(registers) = options.max_registers {
             pairs.push((CUjit_option::CU_JIT_MAX_REGISTERS, without_provenance_mut(registers as usize)));
+        }
+        // Without it the driver drops the text's lines, and profilers show no source.
+        if lines {
+            pairs.push((CUjit_option::CU_JIT_GENERATE_LINE_INFO, without_provenance_mut(1)));
         }
         let (keys, values) = pairs.into_iter().unzip();
         Self { keys, values }
@@ -49,27 +54,42 @@ impl Drop for Linker {
     }
 }
 
-pub(super) fn load(context: &Context, ptx: &[&str], options: &LoadOptions) -> Result<u64> {
-    let texts = ptx.iter().map(|&text| CString::new(text)).collect::<std::result::Result<Vec<_>, _>>();
+pub(super) fn load(context: &Context, given: &[&str], options: &LoadOptions) -> Result<u64> {
+    let known = newest_ptx(context.version);
+    let texts = given.iter().map(|text| CString::new(backdated(text, known)));
+    let texts = texts.collect::<std::result::Result<Vec<_>, _>>();
     let texts = texts.map_err(|_| Error::Jit { log: "the text holds a NUL character".into() })?;
     let _entered = context.enter()?;
     let (mut log, mut module) = (vec![0; LOG_BYTES], null_mut());
-    let mut logged = Options::new(options, Some(&mut log));
+    let mut logged = Options::new(options, given.iter().any(|text| ptx::has_lines(text)), Some(&mut log));
     let outcome = match &texts[..] {
         [text] => load_image(&mut module, text.as_ptr().cast(), &mut logged),
         _ => link(&mut module, &texts, &mut logged, options),
     };
     let Err(status) = outcome else { return Ok(handle(module)) };
-    if status.is(CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
-        let newest = ptx.iter().filter_map(|text| text.split_once(".version")?.1.split_whitespace().next()).max();
-        let needed_by = format!("PTX ISA {}", newest.unwrap_or("of this version"));
-        return Err(Error::DriverTooOld { version: context.version, needed_by });
-    }
     let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-    if !status.is_sticky() && !log.trim().is_empty() {
-        return Err(Error::Jit { log: log.trim().into() });
+    let log = Some(log.trim().to_owned()).filter(|log| !log.is_empty() && !status.is_sticky());
+    let (major, minor) = given.iter().filter_map(|text| Some(ptx::version(text)?.0)).max().unwrap_or_default();
+    // These are the compiler's failures. The linker's, such as a missing function, have nothing to do with a version.
+    if status.is(CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+        || status.is(CUresult::CUDA_ERROR_INVALID_PTX) && (major, minor) > known
+    {
+        let needed_by = format!("PTX ISA {major}.{minor}");
+        return Err(Error::DriverTooOld { version: context.version, needed_by, log });
     }
-    status.check().map(|()| 0)
+    log.map_or_else(|| status.check().map(|()| 0), |log| Err(Error::Jit { log }))
+}
+
+/// NVRTC writes its own version whatever the code uses, and most drivers are older than its newest wheel. The driver
+/// checks each instruction against the declared version, so an older one is refused only where that matters.
+fn backdated(text: &str, known: (u32, u32)) -> String {
+    match ptx::version(text) {
+        Some((version, spelled)) if version > known => {
+            let start = spelled.as_ptr().addr() - text.as_ptr().addr();
+            format!("{}.version {}.{}{}", &text[..start], known.0, known.1, &text[start + spelled.len()..])
+        }
+        _ => text.into(),
+    }
 }
 
 type Outcome = std::result::Result<(), Status>;
@@ -93,16 +113,16 @@ fn link(module: &mut CUmodule, texts: &[CString], logged: &mut Options, options:
     for (index, text) in texts.iter().enumerate() {
         let name = format!("input{index}.ptx\0");
         let (data, size) = (text.as_ptr().cast_mut().cast(), text.as_bytes_with_nul().len());
-        let mut own = Options::new(options, None);
+        let mut own = Options::new(options, text.to_str().is_ok_and(ptx::has_lines), None);
         let (count, keys, values) = own.parts();
-        let ptx = CUjitInputType::CU_JIT_INPUT_PTX;
+        let kind = CUjitInputType::CU_JIT_INPUT_PTX;
         // SAFETY: the text and the name end in NUL, and the driver reads them only during the call.
         outcome(unsafe {
-            status!(cuLinkAddData_v2(linker.0, ptx, data, size, name.as_ptr().cast(), count, keys, values))
+            status!(cuLinkAddData_v2(linker.0, kind, data, size, name.as_ptr().cast(), count, keys, values))
         })?;
     }
     let (mut cubin, mut size) = (null_mut(), 0);
     // SAFETY: the pointers are to locals. The cubin is the linker's, and is loaded before that is dropped.
     outcome(unsafe { status!(cuLinkComplete(linker.0, &mut cubin, &mut size)) })?;
-    load_image(module, cubin, &mut Options::new(&LoadOptions::default(), None))
+    load_image(module, cubin, &mut Options::new(&LoadOptions::default(), false, None))
 }

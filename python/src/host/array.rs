@@ -1,11 +1,15 @@
 //! The part of a device array that a launch reads, with no Python frame.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use warpbook_device::{Device, Layout, Order, View};
 
-use super::context::Context;
+use super::context::{Allocation, Context};
 use super::{blocking, device_error, stream_argument};
 
 /// The base of `DeviceNDArray` and `DeviceRecord`, which own the memory.
@@ -24,11 +28,18 @@ pub struct DeviceArray {
     #[pyo3(get, name = "_readonly")]
     pub readonly: bool,
     pub device: Device,
+    /// For host memory: whether the device can no longer reach it.
+    unpinned: Option<Arc<AtomicBool>>,
 }
 
 impl DeviceArray {
-    /// Raises if the array's device is gone, or is not `device`.
+    /// Raises if the array's memory or device is gone, or is not `device`.
     pub fn check_usable(&self, device: &Device) -> PyResult<()> {
+        if self.unpinned.as_ref().is_some_and(|unpinned| unpinned.load(Ordering::Relaxed)) {
+            return Err(PyValueError::new_err(
+                "this device array came from `with cuda.mapped(...)`, and that block has ended. Use the host array",
+            ));
+        }
         device.check_same(&self.device, "array").map_err(device_error)
     }
 
@@ -39,23 +50,25 @@ impl DeviceArray {
 
 #[pymethods]
 impl DeviceArray {
+    /// `memory` is the context, the address of the first element, and what keeps it allocated.
     #[new]
     fn new(
-        context: &Context,
-        address: u64,
+        memory: (PyRef<'_, Context>, u64, Bound<'_, PyAny>),
         shape: Vec<i64>,
         strides: Vec<i64>,
         dtype: Bound<'_, PyAny>,
         is_record: bool,
         readonly: bool,
     ) -> PyResult<Self> {
-        let py = dtype.py();
+        let (py, (context, address, owner)) = (dtype.py(), memory);
+        let allocation = owner.cast::<Allocation>().ok().map(Bound::get);
+        let unpinned = allocation.filter(|memory| memory.host_address.is_some()).map(|memory| memory.unpinned.clone());
         let itemsize = dtype.getattr(intern!(py, "itemsize"))?.extract()?;
         let layout = Layout::new(&shape, &strides, itemsize).map_err(device_error)?;
         let native = dtype.getattr(intern!(py, "isnative"))?.is_truthy()?;
         let kind = if native { dtype.getattr(intern!(py, "kind"))?.extract::<char>()? as u8 } else { 0 };
         let (order, device) = (layout.order(), context.0.clone());
-        Ok(Self { address, layout, order, dtype: dtype.unbind(), kind, is_record, readonly, device })
+        Ok(Self { address, layout, order, dtype: dtype.unbind(), kind, is_record, readonly, device, unpinned })
     }
 
     /// The first byte that a layout touches and the one past its last, counted from its first element.
@@ -108,6 +121,10 @@ impl DeviceArray {
     #[getter]
     fn _context(&self) -> Context {
         Context(self.device.clone())
+    }
+
+    fn _check_usable(&self) -> PyResult<()> {
+        self.check_usable(&self.device)
     }
 
     /// Queues a copy from an array of the same shape and element size.

@@ -3,7 +3,8 @@
 //! Host memory comes as a bare address. The callers, all in `warpbook.host`, hold the array that it belongs to.
 
 use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
 use warpbook_device::{Buffer, Device, Interrupt, MemoryKind, Result, Stream};
@@ -20,24 +21,32 @@ pub struct Allocation {
     #[pyo3(get)]
     address: u64,
     #[pyo3(get)]
-    host_address: Option<usize>,
+    pub(super) host_address: Option<usize>,
     buffer: Mutex<Option<Buffer>>,
+    /// Set at the end of the `with` block that pinned a host array.
+    pub(super) unpinned: Arc<AtomicBool>,
 }
 
 impl From<Buffer> for Allocation {
     fn from(buffer: Buffer) -> Self {
-        Self { address: buffer.address(), host_address: buffer.host_address(), buffer: Mutex::new(Some(buffer)) }
+        let (address, host_address) = (buffer.address(), buffer.host_address());
+        Self { address, host_address, buffer: Mutex::new(Some(buffer)), unpinned: Arc::default() }
     }
 }
 
 #[pymethods]
 impl Allocation {
-    /// Undoes `Context.pin`, after the work on the device.
-    fn unpin(&self, py: Python<'_>) -> PyResult<()> {
-        let buffer = self.buffer.lock().unwrap_or_else(PoisonError::into_inner).take();
-        let Some(buffer) = buffer.filter(|buffer| buffer.device().is_alive()) else { return Ok(()) };
+    /// Undoes `Context.pin`, after the work on the device. `array` is what was pinned.
+    fn unpin(&self, py: Python<'_>, array: Py<PyAny>) -> PyResult<()> {
+        self.unpinned.store(true, Ordering::Relaxed);
+        let Some(buffer) = self.buffer.lock().unwrap_or_else(PoisonError::into_inner).take() else { return Ok(()) };
         let device = buffer.device().clone();
-        let waited = super::synchronize(py, &device);
+        let waited = if device.is_alive() && !device.is_stuck() { super::synchronize(py, &device) } else { Ok(()) };
+        if device.was_stuck() {
+            // A kernel may go on writing to it.
+            std::mem::forget(array);
+            return waited;
+        }
         waited.and(blocking(py, |_| device.unpin(buffer)))
     }
 }
@@ -119,7 +128,7 @@ impl Context {
 
 impl Context {
     fn allocate_kind(&self, py: Python<'_>, size: usize, kind: MemoryKind) -> PyResult<Allocation> {
-        blocking(py, |_| self.0.allocate(size, kind)).map(Allocation::from)
+        blocking(py, |interrupt| self.0.allocate_or_wait(size, kind, interrupt)).map(Allocation::from)
     }
 
     /// A copy between pinned memory and the device is only queued, if it has a stream. Any other is done on return.

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyBytes, PyDict};
-use warpbook_device::{Device, Machine, Preference, Properties, Result};
+use warpbook_device::{Device, Error, Machine, Preference, Properties, Result};
 
 use super::context::Context;
 use super::{blocking, device_error};
@@ -35,9 +35,24 @@ fn selected(machine: &Machine) -> usize {
     Some(SELECTED.get()).filter(|&index| index < machine.devices().len()).unwrap_or(0)
 }
 
-pub fn current_device(_py: Python<'_>) -> PyResult<Device> {
+/// This thread's device, ready for new work.
+pub fn current_device(py: Python<'_>) -> PyResult<Device> {
     let machine = machine()?;
-    machine.open(selected(&machine)).map_err(device_error)
+    let device = machine.open(selected(&machine)).map_err(device_error)?;
+    if device.was_stuck() {
+        if device.is_stuck() {
+            return Err(device_error(Error::Stuck));
+        }
+        // The cancel flag is still set, and would end the next kernel.
+        super::synchronize(py, &device)?;
+    }
+    Ok(device)
+}
+
+/// The contexts that are open and not lost.
+pub(super) fn open_devices() -> Vec<Device> {
+    let machine = slot().clone();
+    machine.iter().flat_map(|machine| machine.opened()).map(|(_, device)| device).filter(Device::is_alive).collect()
 }
 
 /// The context of a device, by default this thread's.
@@ -74,18 +89,18 @@ fn list_devices(py: Python<'_>) -> PyResult<Vec<Bound<'_, PyDict>>> {
     machine()?.devices().map(describe).collect()
 }
 
-/// Waits for every open device, and raises what its kernels left behind. It opens none.
+/// Waits for every open device that is not stuck, and raises what its kernels left behind. It opens none.
 #[pyfunction]
 fn synchronize(py: Python<'_>) -> PyResult<()> {
-    let Some(machine) = slot().clone() else { return Ok(()) };
-    let mut alive = machine.opened().filter(|(_, device)| device.is_alive());
-    alive.try_for_each(|(_, device)| super::synchronize(py, &device))
+    open_devices().iter().filter(|device| !device.is_stuck()).try_for_each(|device| super::synchronize(py, device))
 }
 
 /// Closes one device or all; each opens again at its next use. `kind` moves the process to "gpu", "emulator" or "auto".
+///
+/// If a GPU does not recover, the process moves to the emulator, and this gives the reason.
 #[pyfunction]
 #[pyo3(signature = (kind=None, *, index=None))]
-fn reset_device(py: Python<'_>, kind: Option<&str>, index: Option<usize>) -> PyResult<()> {
+fn reset_device(py: Python<'_>, kind: Option<&str>, index: Option<usize>) -> PyResult<Option<String>> {
     let preference = kind.map(|kind| match kind {
         "gpu" => Ok(Preference::Gpu),
         "emulator" => Ok(Preference::Emulator),
@@ -93,24 +108,32 @@ fn reset_device(py: Python<'_>, kind: Option<&str>, index: Option<usize>) -> PyR
         _ => Err(PyValueError::new_err(format!("the device must be gpu, emulator or auto, not {kind:?}"))),
     });
     let asked = preference.transpose()?.map(|preference| Machine::new(preference, "this session"));
-    let mut next = asked.transpose().map_err(device_error)?;
+    let asked = asked.transpose().map_err(device_error)?;
     let current = slot().clone();
+    // A GPU that does not open must not cost the arrays on the emulator.
+    if let Some(asked) = asked.as_ref().filter(|_| current.as_ref().is_none_or(|current| current.is_emulated())) {
+        asked.open(selected(asked)).map_err(device_error)?;
+    }
+    let mut fallback = None;
     if let Some(machine) = current {
         for (open, device) in machine.opened().filter(|(open, _)| index.is_none_or(|index| index == *open)) {
             // Closing waits for running kernels, so wait first where Ctrl-C works. Their faults go with the device.
-            match super::synchronize(py, &device) {
-                Err(error) if !error.is_instance_of::<pyo3::exceptions::PyException>(py) => return Err(error),
-                _ => {}
+            if !device.is_stuck()
+                && let Err(error) = super::synchronize(py, &device)
+                && !error.is_instance_of::<pyo3::exceptions::PyException>(py)
+            {
+                return Err(error);
             }
-            let fallback = blocking(py, |_| Ok(machine.close(open)))?;
-            next = next.or(fallback);
+            fallback = fallback.or(blocking(py, |_| Ok(machine.close(open)))?);
         }
     }
-    if let Some(next) = next {
+    let fallback = fallback.filter(|_| !asked.as_ref().is_some_and(Machine::is_emulated));
+    let reason = fallback.as_ref().map(|fallback| fallback.reason().to_owned());
+    if let Some(next) = fallback.or(asked) {
         let previous = slot().replace(Arc::new(next));
         drop(previous);
     }
-    Ok(())
+    Ok(reason)
 }
 
 /// Which device this thread uses, and why. It makes no context and fixes no choice.

@@ -23,5 +23,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<context::Allocation>()?;
     module.add_class::<stream::Stream>()?;
     module.add_class::<stream::Event>()?;
+    module.add_function(wrap_pyfunction!(wait::stop_kernels, module)?)?;
     machine::register(module)
 }

@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 use warpbook_device::{Device, Error, Interrupt, Result};
 
 use super::device_error;
+use super::machine::open_devices;
 
 /// How long cancelled kernels get to end. One with no checks never looks at the flag.
 const CANCEL_TIME: Duration = Duration::from_secs(2);
@@ -25,45 +26,58 @@ pub fn install_hooks(hooks: Hooks) {
 }
 
 /// Runs `work` without the GIL. Its interrupt fires when a signal handler raises, and that exception is the result.
+/// Such a signal also ends the kernels that are running, and not just the wait for them.
 pub fn blocking<T: Send>(py: Python<'_>, work: impl FnOnce(Interrupt<'_>) -> Result<T> + Send) -> PyResult<T> {
-    let (result, raised) = run(py, work);
-    raised.map_or_else(|| result.map_err(device_error), Err)
-}
-
-fn run<T: Send>(py: Python<'_>, work: impl FnOnce(Interrupt<'_>) -> Result<T> + Send) -> (Result<T>, Option<PyErr>) {
-    py.detach(|| {
+    let (result, raised) = py.detach(|| {
         let mut raised = None;
         let result = work(&mut || {
             raised = raised.take().or_else(|| Python::try_attach(|py| py.check_signals().err()).flatten());
             raised.is_some()
         });
         (result, raised)
-    })
+    });
+    let Some(raised) = raised else { return result.map_err(device_error) };
+    stop_kernels(py);
+    Err(raised)
 }
 
 pub fn synchronize(py: Python<'_>, device: &Device) -> PyResult<()> {
     wait(py, device, |interrupt| device.synchronize(interrupt))
 }
 
-/// A synchronisation point. Ctrl-C ends the kernels that `work` waits for, and not just the wait.
+/// A synchronisation point.
 pub(super) fn wait(
     py: Python<'_>,
     device: &Device,
     work: impl FnOnce(Interrupt<'_>) -> Result<()> + Send,
 ) -> PyResult<()> {
-    let (result, raised) = run(py, work);
-    let settle = || HOOKS.get().map_or(Ok(()), |hooks| (hooks.settle)(py, device));
-    let Some(raised) = raised else { return result.map_err(device_error).and_then(|()| settle()) };
-    if let (Err(Error::Interrupted), Some(hooks)) = (result, HOOKS.get()) {
+    blocking(py, work)?;
+    HOOKS.get().map_or(Ok(()), |hooks| (hooks.settle)(py, device))
+}
+
+/// Ends the kernels that are running or queued on every GPU, and says so if one goes on.
+#[pyfunction]
+pub(super) fn stop_kernels(py: Python<'_>) {
+    let Some(hooks) = HOOKS.get() else { return };
+    for device in open_devices().iter().filter(|device| !device.is_emulator() && !device.is_stuck()) {
         let deadline = Instant::now() + CANCEL_TIME;
         let ended = py.detach(|| {
             (hooks.cancel)(device);
             device.synchronize(&mut || Instant::now() > deadline)
         });
-        if ended.is_ok() {
-            // Whatever the cancelled kernels recorded, the interrupt is what the user is waiting to see.
-            let _ = settle();
-        }
+        let news = match ended {
+            Ok(()) => {
+                // Whatever the cancelled kernels recorded, the interrupt is what the user is waiting to see.
+                let _ = (hooks.settle)(py, device);
+                continue;
+            }
+            Err(Error::Interrupted) => {
+                device.mark_stuck();
+                Error::Stuck
+            }
+            Err(error) => error,
+        };
+        let stderr = py.import("sys").and_then(|sys| sys.getattr("stderr"));
+        let _ = stderr.and_then(|stderr| stderr.call_method1("write", (format!("warpbook: {news}\n"),)));
     }
-    Err(raised)
 }

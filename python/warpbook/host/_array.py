@@ -47,7 +47,8 @@ class DeviceNDArrayBase(_native.DeviceArray):
             raise ValueError(f"the array needs {stop - start} bytes, and its memory has {memory.size}")
         address = memory.device_pointer - start if stop > start else 0
         is_record = issubclass(cls, DeviceRecord)
-        array = _native.DeviceArray.__new__(cls, memory._context, address, shape, strides, dtype, is_record, readonly)
+        place = memory._context, address, memory.owner
+        array = _native.DeviceArray.__new__(cls, place, shape, strides, dtype, is_record, readonly)
         array.gpu_data, array.stream = memory, stream
         return array
 

@@ -29,6 +29,7 @@ def download(host: object, source: DeviceNDArrayBase, stream: object) -> None:
     if not host.flags.writeable:
         raise ValueError("the destination array is read-only")
     _check_matches(source, host)
+    source._check_usable()
     if not source.size:
         return
     target = np.asarray(host).reshape(source.shape)
@@ -62,6 +63,7 @@ def store(target: DeviceNDArrayBase, source: NDArray[Any] | DeviceNDArrayBase, s
     """Copies from an array of the target's dtype that broadcasts to its shape."""
     if target._readonly:
         raise ValueError("the destination array is read-only")
+    target._check_usable()
     spread = _layout.broadcast(source, target.shape)
     if not target.size:
         return

@@ -33,7 +33,7 @@ def describe(array: DeviceNDArrayBase) -> dict[str, Any]:
             "an array on the emulator has no __cuda_array_interface__ on a machine with a GPU, "
             "where another library would take its address for the GPU's"
         )
-    context.check_alive()
+    array._check_usable()
     stream: Any = array.stream
     description = {
         "shape": array.shape,

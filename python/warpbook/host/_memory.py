@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import ctypes
+import gc
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from warpbook import _native
+from warpbook.host.error import OutOfMemoryError
 
 
 class Handle(int):
@@ -28,6 +31,14 @@ class MemoryPointer:
         self.device_pointer = Handle(address)
         self.size = size
         self.owner = owner
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, MemoryPointer):
+            return NotImplemented
+        return (self._context, self.device_pointer, self.size) == (other._context, other.device_pointer, other.size)
+
+    def __hash__(self) -> int:
+        return hash((self.device_pointer, self.size))
 
     @property
     def device_pointer_value(self) -> int:
@@ -52,7 +63,13 @@ def allocate(context: _native.Context, size: int) -> MemoryPointer:
     if not size:
         context.check_alive()
         return MemoryPointer(context, 0, 0, None)
-    allocation = context.allocate(size)
+    allocation = None
+    with suppress(OutOfMemoryError):
+        allocation = context.allocate(size)
+    if allocation is None:
+        # Garbage may hold device arrays, and Python's collector does not know how large they are.
+        gc.collect()
+        allocation = context.allocate(size)
     return MemoryPointer(context, allocation.address, size, allocation)
 
 

@@ -46,7 +46,8 @@ class MappedNDArray(np.ndarray):
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def _on_device(self) -> DeviceNDArray | None:
-        if self._buffer is None:
+        # Once its device is closed, it is an ordinary host array.
+        if self._buffer is None or not self._buffer.gpu_data._context.is_alive:
             return None
         start, stop = DeviceNDArray._extent_of(self.shape, self.strides, self.itemsize)
         offset = host_address(self) - ctypes.addressof(self._buffer)
@@ -131,8 +132,8 @@ def _pin(array: NDArray[Any], stream: object) -> Iterator[DeviceNDArray]:
         memory = MemoryPointer(context, 0, 0, None)
         if stop > start:
             allocation = context.pin(host_address(array) + start, stop - start)
-            stack.callback(allocation.unpin)
-            memory = MemoryPointer(context, allocation.address, stop - start, array)
+            stack.callback(allocation.unpin, array)
+            memory = MemoryPointer(context, allocation.address, stop - start, allocation)
         yield DeviceNDArray._make(array.shape, array.strides, dtype, stream, memory, not array.flags.writeable)
 
 

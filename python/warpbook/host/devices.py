@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import threading
 import uuid
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import wraps
@@ -19,7 +20,7 @@ from warpbook.host.error import CudaSupportError
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
-_OLDEST_GPU = (7, 5)
+_OLDEST_GPU = (7, 0)
 
 
 class _Entered(threading.local):
@@ -87,7 +88,7 @@ class Device:
 
     def reset(self) -> None:
         """Frees all that was made on this device. Its arrays become stale, and its next use starts afresh."""
-        _native.reset_device(index=self.id)
+        _reset(self.id)
 
 
 class Context:
@@ -223,15 +224,20 @@ def list_devices() -> Sequence[Device]:
 
 def synchronize() -> None:
     """Waits for all work on the current device, and raises the error of a kernel that failed."""
-    _native.open_context().synchronize()
+    _native.open_context(_native.selected_device()).synchronize()
 
 
 def close() -> None:
     """Frees all that was made on every device. Device arrays become stale; kernels work again at their next launch."""
-    _native.reset_device()
+    _reset(None)
 
 
 reset = close
+
+
+def _reset(index: int | None) -> None:
+    if reason := _native.reset_device(index=index):
+        warnings.warn(f"kernels run on the emulator from now on, because {reason}", RuntimeWarning, stacklevel=3)
 
 
 @contextmanager
@@ -258,6 +264,16 @@ def is_supported_version() -> bool:
 
 def is_float16_supported() -> bool:
     return get_current_device().supports_float16
+
+
+def is_bfloat16_supported() -> bool:
+    """Whether kernels can use bfloat16. They cannot, on any device."""
+    return False
+
+
+def is_fp8_supported() -> bool:
+    """Whether kernels can use 8-bit floats. They cannot, on any device."""
+    return False
 
 
 def detect() -> bool:

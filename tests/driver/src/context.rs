@@ -78,11 +78,22 @@ pub fn current() -> Outcome<Arc<Context>> {
     Ok(context)
 }
 
+impl Context {
+    /// Local memory is set aside for every thread that can be resident, however small the launch.
+    pub fn check_local_memory(&self, bytes: usize) -> Outcome {
+        let threads = (limits::MULTIPROCESSORS * limits::THREADS_PER_MULTIPROCESSOR) as usize;
+        let more = bytes.saturating_sub(self.stack_bytes.load(Ordering::Relaxed)) * threads;
+        require(more <= self.memory.capacity() - self.memory.used(), Status::OutOfMemory)
+    }
+}
+
 impl Primary {
     fn reset(&mut self) {
         if let Some(context) = self.active.take() {
+            if setting("RECOVERS", 1) == 0 {
+                self.broken = context.queue.drain().err();
+            }
             context.queue.stop();
-            self.broken = context.queue.fault().err().filter(|_| setting("RECOVERS", 1) == 0);
         }
     }
 }
@@ -143,6 +154,7 @@ export! {
     fn cuCtxSetLimit(limit: u32, bytes: usize) {
         let context = current()?;
         require(limit == STACK_SIZE && bytes <= limits::LOCAL_BYTES as usize, Status::InvalidValue)?;
+        context.check_local_memory(bytes)?;
         context.stack_bytes.store(bytes, Ordering::Relaxed);
         context.queue.drain()
     }

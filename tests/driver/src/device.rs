@@ -27,6 +27,10 @@ pub fn version() -> usize {
     setting("VERSION", 13_000)
 }
 
+pub fn capability() -> u32 {
+    setting("CAPABILITY", 90) as u32
+}
+
 pub fn capacity() -> usize {
     setting("MEMORY", 2 << 30)
 }
@@ -45,8 +49,8 @@ fn attribute(number: u32) -> Option<u32> {
         // It maps host memory, has unified addresses and managed memory, and launches cooperatively.
         19 | 41 | 83 | 89 | 95 | 99 => 1,
         39 => limits::THREADS_PER_MULTIPROCESSOR,
-        75 => limits::COMPUTE_CAPABILITY.0,
-        76 => limits::COMPUTE_CAPABILITY.1,
+        75 => capability() / 10,
+        76 => capability() % 10,
         81 => limits::SHARED_BYTES_PER_MULTIPROCESSOR,
         97 => limits::SHARED_BYTES,
         106 => limits::BLOCKS_PER_MULTIPROCESSOR,
@@ -65,6 +69,11 @@ export! {
         require(count > 0, Status::NoDevice)?;
         GPUS.get_or_init(|| (std::process::id(), (0..count).map(|_| Mutex::default()).collect()));
         Ok(())
+    }
+
+    // NVRTC asks for the driver's private tables, without checking that this function exists.
+    fn cuGetExportTable(_table: usize, _id: usize) {
+        Err(Status::InvalidValue)
     }
 
     fn cuDriverGetVersion(out: Out<i32>) {

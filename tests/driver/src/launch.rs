@@ -4,17 +4,20 @@ use std::ffi::c_int;
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering;
 
-use warpbook_emulator::{FaultKind, Kernel, Launch, LaunchError};
+use warpbook_emulator::{FaultKind, Kernel, Launch, LaunchError, Observe};
 
 use crate::context::current;
+use crate::device::version;
 use crate::setting;
 use crate::status::{Outcome, Status, require};
 
 const END: usize = 0;
 const BUFFER_POINTER: usize = 1;
 const BUFFER_SIZE: usize = 2;
+const COOPERATIVE: u32 = 2;
 
 pub static LAUNCHES: LazyLock<bool> = LazyLock::new(|| setting("LAUNCHES", 1) != 0);
+static COUNTS: LazyLock<bool> = LazyLock::new(|| setting("COUNTS", 0) != 0);
 
 unsafe extern "C" {
     fn printf(format: *const std::ffi::c_char, ...) -> c_int;
@@ -24,6 +27,23 @@ unsafe extern "C" {
 fn print(text: &[u8]) {
     // SAFETY: the format reads that many bytes of the text.
     unsafe { printf(c"%.*s".as_ptr(), text.len() as c_int, text.as_ptr()) };
+}
+
+#[repr(C)]
+struct Config {
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared: u32,
+    stream: usize,
+    attributes: *const Attribute,
+    count: u32,
+}
+
+#[repr(C, align(8))]
+struct Attribute {
+    id: u32,
+    padding: u32,
+    value: [u32; 16],
 }
 
 /// The two ways to pass parameters: a pointer to each, or a list that names one packed buffer.
@@ -89,11 +109,17 @@ unsafe fn launch(function: usize, shape: Launch<'_>, stream: usize, parameters: 
     let packed = unsafe { parameters.pack(&function.kernel) }?;
     require(shape.dynamic_shared_bytes <= function.allowed_shared.load(Ordering::Relaxed), Status::InvalidValue)?;
     function.kernel.check(&Launch { parameters: &packed, ..shape }).map_err(status)?;
+    context.check_local_memory(function.kernel.resources().local_bytes as usize)?;
     let Launch { grid, block, dynamic_shared_bytes, cooperative, .. } = shape;
     let run = move |stopped: &dyn Fn() -> bool| {
         let (interrupt, plain) = (Some(stopped), Launch::new(grid, block, &packed));
-        let launch = Launch { dynamic_shared_bytes, cooperative, interrupt, print: Some(&print), ..plain };
-        function.kernel.launch(&launch).map(drop).map_err(status)
+        let observe = if *COUNTS { Observe::Counts { threads: u64::MAX } } else { Observe::Nothing };
+        let launch = Launch { dynamic_shared_bytes, cooperative, interrupt, print: Some(&print), observe, ..plain };
+        let report = function.kernel.launch(&launch).map_err(status)?;
+        if *COUNTS {
+            println!("{}", report.counts.iter().map(|(_, counts)| counts.warp_instructions).sum::<u64>());
+        }
+        Ok(())
     };
     context.submit(stream, run).map(drop)
 }
@@ -120,6 +146,20 @@ export! {
         let shape = Launch { dynamic_shared_bytes: shared, ..Launch::new([gx, gy, gz], [bx, by, bz], &[]) };
         // SAFETY: the caller gave these pointers.
         unsafe { launch(function, shape, stream, Parameters { each, extra }) }
+    }
+
+    fn cuLaunchKernelEx(config: Option<&Config>, function: usize, each: *const *const u8, extra: *const usize) {
+        assert!(version() >= 11_080, "a driver of this version has no cuLaunchKernelEx");
+        let config = config.ok_or(Status::InvalidValue)?;
+        let mut shape = Launch { dynamic_shared_bytes: config.shared, ..Launch::new(config.grid, config.block, &[]) };
+        for index in 0..config.count as usize {
+            // SAFETY: the caller gave this many attributes.
+            let attribute = unsafe { &*config.attributes.add(index) };
+            require(attribute.id == COOPERATIVE, Status::InvalidValue)?;
+            shape.cooperative = attribute.value[0] != 0;
+        }
+        // SAFETY: the caller gave these pointers.
+        unsafe { launch(function, shape, config.stream, Parameters { each, extra }) }
     }
 
     fn cuLaunchCooperativeKernel(

@@ -8,10 +8,13 @@
 //! |---|---|---|
 //! | `STAND_IN_DEVICES` | 1 | how many GPUs there are |
 //! | `STAND_IN_VERSION` | 13000 | what `cuDriverGetVersion` gives, which limits the PTX version |
+//! | `STAND_IN_CAPABILITY` | 90 | the compute capability, times ten |
+//! | `STAND_IN_PTXAS` | | the path of a `ptxas`, which then judges each text as the driver's own compiler would |
 //! | `STAND_IN_MEMORY` | 2 GiB | the bytes of each GPU |
 //! | `STAND_IN_INIT` | 0 | what `cuInit` returns |
-//! | `STAND_IN_RECOVERS` | 1 | 0: a fault outlasts a reset, as the header allows |
+//! | `STAND_IN_RECOVERS` | 1 | 0: a fault outlasts a reset, and a reset waits for a running kernel |
 //! | `STAND_IN_LAUNCHES` | 1 | 0: a launch returns at once and does nothing, for timing the caller |
+//! | `STAND_IN_COUNTS` | 0 | 1: each launch prints how many warp instructions it ran |
 
 /// Exports functions whose bodies give an [`status::Outcome`].
 ///
@@ -26,6 +29,7 @@ macro_rules! export {
     )*};
 }
 
+mod assembler;
 mod context;
 mod device;
 mod launch;

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use warpbook_emulator::{Kernel, LoadError, Module, limits};
 
+use crate::assembler;
 use crate::context::{Context, current};
 use crate::device::version;
 use crate::status::{Out, Outcome, Status, Text, require};
@@ -12,6 +13,7 @@ use crate::status::{Out, Outcome, Status, Text, require};
 const MAX_REGISTERS: u32 = 0;
 const ERROR_LOG: u32 = 5;
 const ERROR_LOG_BYTES: u32 = 6;
+const LINE_INFO: u32 = 13;
 const INPUT_PTX: u32 = 1;
 const MAX_DYNAMIC_SHARED: u32 = 8;
 /// The linker's "cubin" is this and then the linker's handle, so it is of use only while the linker lives.
@@ -47,11 +49,15 @@ impl Log {
             match unsafe { (keys.add(index).read(), values.add(index).read()) } {
                 (ERROR_LOG, address) => log.address = address,
                 (ERROR_LOG_BYTES, bytes) => log.bytes = bytes,
-                (MAX_REGISTERS, 1..=255) => {}
+                (MAX_REGISTERS, 1..=255) | (LINE_INFO, 0 | 1) => {}
                 _ => return Err(Status::InvalidValue),
             }
         }
         Ok(log)
+    }
+
+    fn assemble(self, text: &str, linked: bool) -> Outcome {
+        assembler::check(text, linked).or_else(|(status, message)| self.fail(status, &message))
     }
 
     fn fail<T>(self, status: Status, message: &str) -> Outcome<T> {
@@ -67,20 +73,8 @@ impl Log {
     }
 }
 
-/// The first CUDA, as `cuDriverGetVersion` counts, whose driver takes this text's PTX version.
-fn needed_version(text: &str) -> Option<usize> {
-    let (major, minor) = text.split_once(".version")?.1.split_whitespace().next()?.split_once('.')?;
-    Some(match (major.parse::<usize>().ok()?, minor.parse::<usize>().ok()?) {
-        (8, minor @ 6..) => 12_010 + minor * 10,
-        (major, minor) => (major + 4) * 1000 + minor * 10,
-    })
-}
-
 impl Context {
     fn compile(&self, texts: &[String], log: Log) -> Outcome<Module> {
-        if texts.iter().filter_map(|text| needed_version(text)).any(|needed| needed > version()) {
-            return log.fail(Status::UnsupportedPtxVersion, "ptxas fatal   : Unsupported .version");
-        }
         match Module::load(&self.memory, &texts.iter().map(String::as_str).collect::<Vec<_>>()) {
             Ok(module) => Ok(module),
             Err(LoadError::Memory(_)) => Err(Status::OutOfMemory),
@@ -99,7 +93,7 @@ export! {
                 let linker = linker.parse().ok().and_then(|linker| context.linkers.get(linker).ok());
                 linker.ok_or(Status::InvalidImage)?.lock().texts.clone()
             }
-            None => vec![image],
+            None => log.assemble(&image, false).map(|()| vec![image])?,
         };
         let module = context.compile(&texts, log)?;
         // Loading code waits for the device.
@@ -143,7 +137,9 @@ export! {
         unsafe { Log::from_options(count, keys, values) }?;
         let text = data.read()?;
         require(kind == INPUT_PTX && bytes == text.len() + 1, Status::InvalidValue)?;
-        linker.lock().texts.push(text);
+        let mut linker = linker.lock();
+        linker.log.assemble(&text, true)?;
+        linker.texts.push(text);
         Ok(())
     }
 
@@ -184,6 +180,7 @@ export! {
     }
 
     fn cuFuncGetParamInfo(function: usize, index: usize, offset: Out<usize>, bytes: Out<usize>) {
+        assert!(version() >= 12_040, "a driver of this version has no cuFuncGetParamInfo");
         let function = current()?.functions.get(function)?;
         let parameter = function.kernel.parameters().get(index).ok_or(Status::InvalidValue)?;
         bytes.offer(parameter.bytes as usize);

@@ -12,6 +12,8 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use crate::status::{Outcome, Status};
 
 const HOLD_BACK: Duration = Duration::from_millis(20);
+/// Giving more work than this waits for room.
+const DEPTH: usize = 1024;
 
 /// It gets the context's fault, if there has been one.
 pub type Work = Box<dyn FnOnce(&Queue, Outcome) -> Outcome + Send>;
@@ -81,10 +83,16 @@ impl Queue {
 
     pub fn push(&self, work: Work) -> u64 {
         let mut state = self.state.lock();
+        self.changed.wait_while(&mut state, |state| state.waiting.len() >= DEPTH);
         state.waiting.push_back(work);
         state.given += 1;
         self.changed.notify_all();
         state.given
+    }
+
+    pub fn is_idle(&self) -> bool {
+        let state = self.state.lock();
+        state.finished == state.given
     }
 
     pub fn last_ticket(&self) -> u64 {

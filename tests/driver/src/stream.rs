@@ -115,7 +115,13 @@ export! {
         let context = current()?;
         let (event, time) = (context.events.get(event)?, Arc::new(OnceLock::new()));
         let (mut event, reached) = (event.lock(), time.clone());
-        let ticket = context.submit(stream, move |_| reached.set(Instant::now()).or(Ok(())))?;
+        let reach = move || reached.set(Instant::now()).or(Ok(()));
+        // How soon an idle device gets there must not depend on when the host runs the queue's thread.
+        let ticket = if context.queue.is_idle() {
+            context.stream(stream).and_then(|_| reach()).map(|()| 0)
+        } else {
+            context.submit(stream, move |_| reach())
+        }?;
         event.recorded = Some((ticket, time));
         Ok(())
     }

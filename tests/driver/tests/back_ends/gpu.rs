@@ -41,12 +41,17 @@ fn a_fault_is_reported_late_and_once_and_a_new_context_works() {
 }
 
 #[test]
-fn ptx_from_the_future_names_the_driver() {
+fn ptx_from_the_future_loads_unless_it_uses_what_is_new() {
     on_gpu(|device| {
         assert_eq!(device.properties().ptx_version, (9, 0));
-        let text = ".version 9.1\n.target sm_90\n.address_size 64\n";
-        let Err(error) = device.load(&[text], &LoadOptions::default()) else { panic!("it loaded") };
-        assert!(error.to_string().contains("CUDA 13.0, which is too old for PTX ISA 9.1"), "{error}");
+        let load = |body: &str| {
+            let text = format!(".version 9.1\n.target sm_90\n.address_size 64\n.visible .entry k() {{ {body} }}\n");
+            device.load(&[&text], &LoadOptions::default())
+        };
+        load("ret;").unwrap();
+        let Err(error) = load("frobnicate;") else { panic!("it loaded") };
+        let words = ["CUDA 13.0, which is too old for PTX ISA 9.1", "WARPBOOK_DEVICE=emulator", "frobnicate"];
+        assert!(words.iter().all(|word| error.to_string().contains(word)), "{error}");
     });
 }
 

@@ -73,7 +73,7 @@ fn a_launch_past_a_limit_names_it() {
             assert!(words.iter().all(|word| message.contains(word)), "{message}");
         }
         kernel.launch(&Launch { shared_bytes: 232_448, ..Launch::default() }, &mut || false).unwrap();
-        device.reserve_stack(8192).unwrap();
+        kernel.reserve_calls(200).unwrap();
         device.synchronize(&mut || false).unwrap();
     });
 }
