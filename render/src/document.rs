@@ -1,7 +1,5 @@
 //! What a view says, before it takes the form of HTML or text.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
 use crate::output::{Terminal, html, terminal};
 use crate::plot::Figure;
 use crate::text::{Line, Style};
@@ -51,6 +49,8 @@ pub struct Pair {
     /// A line number and its text.
     pub source: Option<(u32, Line)>,
     pub instructions: Vec<Line>,
+    /// It only declares things.
+    pub is_preamble: bool,
 }
 
 impl Document {
@@ -69,15 +69,15 @@ impl Document {
 
     /// MIME types with their data. The first is always `text/plain`.
     pub fn bundle(&self) -> Vec<(&'static str, String)> {
-        let figure = self.blocks.iter().find_map(|block| match block {
+        let figures = self.blocks.iter().filter_map(|block| match block {
             Block::Figure(figure) => Some(figure.svg()),
             _ => None,
         });
-        let address = figure.as_ref().map(|svg| format!("data:image/svg+xml;base64,{}", BASE64_STANDARD.encode(svg)));
-        let html = html::write(self, address.as_deref().unwrap_or_default());
+        let pictures: Vec<String> = figures.collect();
+        let html = html::write(self, &pictures);
         let mut bundle = vec![("text/plain", self.text())];
         bundle.extend((html.len() <= MAX_HTML_BYTES).then_some(("text/html", html)));
-        bundle.extend(figure.map(|svg| ("image/svg+xml", svg)));
+        bundle.extend(pictures.into_iter().next().map(|svg| ("image/svg+xml", svg)));
         bundle
     }
 }

@@ -64,39 +64,6 @@ def test_llvm_and_device_functions(session):
     assert "A device function on its own" in session.text("%ptx twice(1.0)")
 
 
-@pytest.mark.parametrize(
-    ("lines", "marked", "fix"),
-    [
-        (["out[i] = x[i] * 2.5 + x[0]"], "2.5", "Write float32(2.5), or use"),
-        (["half = 0.5", "same = half", "out[i] = x[i] * same"], "0.5", "Write float32(0.5)"),
-        (["out[i] = x[i] * (i / 3)"], "i / 3", "divides integers"),
-        (["out[i] = x[i] / i"], "i", "Write float32(i)"),
-        (["out[i] = x[i] * n"], "n", "Pass np.float32"),
-        (["total = 0", "for v in x:", "    total += v", "out[i] = total"], "0", "Write float32(0)"),
-        (["total = 0.0", "for v in x:", "    total += v", "out[i] = total"], "0.0", "Write float32(0.0)"),
-        (["y = x[i] * 2.5", "out[i] = y + x[0]"], "2.5", "Write float32(2.5)"),
-    ],
-)
-def test_float64_is_marked_once_where_it_starts(session, lines, marked, fix):
-    for magic in ("types", "trace"):
-        text = session.text(f"{kernel(*lines)}%{magic} k(x, out, 2.0)")
-        ((code, carets),) = re.findall(r"^(.*)\n( *│ +\^+)$", text, re.M)
-        assert code[carets.index("^") : len(carets)] == marked
-        assert fix in text
-
-
-@pytest.mark.parametrize(
-    "source",
-    [
-        kernel("out[i] = x[i] * float32(2.5)"),
-        kernel("out[i] = x[i] * 2.5", options="literals='weak'"),
-        kernel("out[i] = float64(x[i]) * x[0]"),
-    ],
-)
-def test_float64_is_not_marked_when_fixed_or_meant(session, source):
-    assert "^" not in session.text(f"{source}%types k(x, out, 2.0)")
-
-
 def test_trace_explains_joins_widening_and_pruning(session):
     lines = ["a = 1", "if i > 2:", "    a = n", "b = 0", "while b < 9:", "    b += n", "if n is None:", "    b = 1j"]
     text = session.text(kernel(*lines, "out[i] = a + b") + "%trace k(x, out, 2.0)")

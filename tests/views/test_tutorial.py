@@ -8,6 +8,17 @@ from playwright.sync_api import expect
 
 from lab import open_lab
 
+# What the prose says that the reader will see.
+PROMISED = [
+    "fix: out[i] = float32(0.3) * (x[i] + x[i + 2]) + float32(0.4) * x[i + 1]",
+    "float64       none",
+    "stale: `step` was redefined",
+    "+ │     folded = ",
+    "index 498 is out of bounds",
+    "240 of the 256 elements of tile were hit",
+    "fix: total = float32(0)",
+]
+
 WIDGET = """
 import ipywidgets
 
@@ -51,7 +62,7 @@ def test_the_tutorial_shows_what_it_says_and_survives_nbconvert(tutorial, tmp_pa
     outputs = [output for cell in tutorial.cells for output in cell.get("outputs", [])]
     assert [output.text for output in outputs if output.get("name") == "stderr"] == []
     text = "\n".join(output.get("text") or output.data["text/plain"] for output in outputs)
-    for promised in ["Write float32(25.0)", "stale: ", "+ │     folded = ", "x[i + 1]", "Write float32(0)"]:
+    for promised in PROMISED:
         assert promised in text
     page, _ = HTMLExporter().from_notebook_node(tutorial)
     assert page.count('<div class="wb ') == sum("data" in output for output in outputs)
@@ -65,7 +76,7 @@ def test_jupyterlab_runs_the_tutorial_with_a_widget_and_a_figure(tutorial, tmp_p
         page = lab.page
         page.wait_for_selector(".jp-RenderedImage img", state="attached")
         expect(page.locator('[data-mime-type="application/vnd.jupyter.stderr"]')).to_have_count(0)
-        assert page.locator(".wb img").evaluate_all("all => all.map(image => image.naturalWidth > 0)") == [True] * 5
+        assert page.locator(".wb img").evaluate_all("all => all.map(image => image.naturalWidth > 0)") == [True] * 6
         expect(page.locator(".wb mjx-container")).to_have_count(0)
 
         page.get_by_role("button", name="Sum", exact=True).click()

@@ -28,12 +28,12 @@ impl Subject {
     }
 
     fn types(&self, py: Python<'_>) -> PyResult<View> {
-        Ok(View(code::types(&typed(py, &self.specialisation)?)))
+        Ok(View(code::types(&typed(py, &self.specialisation)?, || self.cost(py))))
     }
 
     /// An unknown variable raises `LookupError`, with the known ones as its argument.
     fn trace(&self, py: Python<'_>, variable: Option<&str>) -> PyResult<View> {
-        let trace = code::trace(&typed(py, &self.specialisation)?, variable);
+        let trace = code::trace(&typed(py, &self.specialisation)?, variable, || self.cost(py));
         trace.map(View).map_err(|unknown| PyLookupError::new_err((unknown.known,)))
     }
 
@@ -64,6 +64,14 @@ impl Subject {
         let old = side(py, format!("{name}, version {}", previous.number), old)?;
         let new = side(py, format!("{name}, version {}", kernel::summary(target)?.version), &self.specialisation)?;
         Ok(Some(View(code::diff(&old, &new, previous.change.as_deref()))))
+    }
+}
+
+impl Subject {
+    /// The code whose float64 instructions are counted. A view of types is worth showing without it.
+    fn cost(&self, py: Python<'_>) -> Option<String> {
+        let ptx = kernel::ptx(py, &self.specialisation, Flavour { checked: false, lines: false });
+        ptx.ok().map(|ptx| ptx.text.clone())
     }
 }
 

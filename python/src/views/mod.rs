@@ -1,6 +1,7 @@
 //! Adapts the compiler's traces, PTX, device facts and NumPy arrays to the plain inputs of `warpbook_render`.
 
 mod arrays;
+mod check;
 mod device;
 mod kernels;
 mod typing;
@@ -11,6 +12,7 @@ use pyo3::prelude::*;
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     view::register(module)?;
     arrays::register(module)?;
+    check::register(module)?;
     kernels::register(module)?;
     device::register(module)
 }

@@ -39,9 +39,17 @@ fn within(range: &Range<usize>, extent: &Range<usize>) -> Option<Range<usize>> {
 
 fn function(traced: &FunctionTrace) -> Function {
     let (span, extent) = (traced.definition.span(), extent(traced));
-    let step = |event: &trace::Event| {
-        Some(Step { range: within(&event.range, &extent)?, ty: event.ty.to_string(), rule: rule(&event.step) })
-    };
+    let mut steps: Vec<Step> = Vec::new();
+    for event in &traced.events {
+        // Paths meet after the last thing that was typed on them.
+        let range = match event.step {
+            trace::Step::Join { variable: Some(_), .. } => steps.last().map(|last| last.range.clone()),
+            // `cuda.threadIdx` is only the way to `cuda.threadIdx.x`.
+            trace::Step::Captured if event.ty.to_string().starts_with("Dim3") => None,
+            _ => within(&event.range, &extent),
+        };
+        steps.extend(range.map(|range| Step { range, ty: event.ty.to_string(), rule: rule(&event.step) }));
+    }
     Function {
         name: traced.definition.name().into(),
         file: span.file.name().into(),
@@ -49,7 +57,7 @@ fn function(traced: &FunctionTrace) -> Function {
         source: span.file.text()[extent.clone()].into(),
         parameters: traced.parameters.iter().map(|(name, ty)| (name.to_string(), ty.to_string())).collect(),
         returns: traced.returns.as_ref().map(Type::to_string),
-        steps: traced.events.iter().filter_map(step).collect(),
+        steps,
         mistakes: Vec::new(),
     }
 }

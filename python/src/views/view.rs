@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
 use warpbook_render::{Document, Graphics, Terminal};
 
-#[pyclass(frozen, module = "warpbook._native")]
+#[pyclass(frozen, subclass, module = "warpbook._native")]
 pub struct View(pub Document);
 
 #[pymethods]

@@ -1,4 +1,4 @@
-"""The magics. Each displays its view, so that a cell may hold several."""
+"""The magics. Those that only look display their view, so that a cell may hold several."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _Namespace = dict[str, Any]
 _ONE_KERNEL = "a kernel, or a call of one"
 
 
-def _takes_python(method: Callable[..., None]) -> Any:
+def _takes_python(method: Callable[..., object]) -> Any:
     """A line magic whose line is Python: braces and dollars are not expanded, and a caller's locals are seen."""
     return line_magic(no_var_expand(needs_local_scope(method)))
 
@@ -99,6 +99,24 @@ class ViewMagics(Magics):
             raise arguments.error(f"{first.text} has no earlier version that was compiled, so name a second kernel")
 
     @_takes_python
+    def check(self, line: str, local_ns: _Namespace) -> _native.CheckResult:
+        """Watches a whole launch for races, uninitialised reads, divergent barriers and wrong warp masks.
+
+        %check KERNEL[GRID, BLOCK](ARGS)    runs on the emulator, on copies of the arguments
+
+        The result has `ok`, `hazards` (a list of texts) and `threads`, as in `result = %check k[8, 256](a)`.
+        """
+        wants = "one launch, with its grid, block and arguments"
+        arguments = self._parse(line, local_ns, example="%check saxpy[8, 256](a, x, y, out)", wants=wants)
+        (expression,) = arguments.expressions
+        call = expression.node
+        if not isinstance(call, ast.Call) or not isinstance(
+            launch := arguments.evaluate(call.func), _native.ConfiguredKernel
+        ):
+            raise arguments.error(f"it takes {wants}")
+        return _native.check_launch(expression.text, launch, _values(arguments, call))
+
+    @_takes_python
     def kernels(self, line: str, local_ns: _Namespace) -> None:
         """Lists the session's kernels and device functions: versions, specialisations, dependencies and launches."""
         self._parse(line, local_ns, example="%kernels", wants="no arguments", counts=(0,))
@@ -168,6 +186,12 @@ class ViewMagics(Magics):
         return Arguments(line, (self.shell.user_global_ns, local_ns), **grammar)
 
 
+def _values(arguments: Arguments, call: ast.Call) -> tuple[object, ...]:
+    if call.keywords:
+        raise arguments.error("give the arguments by position")
+    return tuple(arguments.evaluate(ast.Tuple(call.args, ast.Load())))
+
+
 def _subject(arguments: Arguments, expression: Expression) -> _native.Subject:
     """A call's arguments are evaluated, and the call itself is not."""
     call = expression.node if isinstance(expression.node, ast.Call) else None
@@ -178,11 +202,7 @@ def _subject(arguments: Arguments, expression: Expression) -> _native.Subject:
         raise arguments.error(f"{name} is a plain function, so give it arguments or put @cuda.jit above it")
     if not is_plain and not isinstance(target, _native.Dispatcher | _native.ConfiguredKernel):
         raise arguments.error(f"{name} is not a kernel: its type is {type(target).__name__}")
-    values = None
-    if call:
-        values = arguments.evaluate(ast.Tuple(call.args, ast.Load()))
-        if call.keywords:
-            raise arguments.error("give the arguments by position")
+    values = _values(arguments, call) if call else None
     try:
         return _native.Subject(target, values)
     except ValueError as error:

@@ -2,36 +2,33 @@
 
 use itertools::Itertools;
 
-use super::float64;
+use super::float64::{self, Cause};
 use super::typing::{Function, Rule, type_name};
 use crate::document::{Block, Document, Row};
 use crate::syntax::python::Highlighted;
 use crate::text::{Line, Style, counted};
 
-/// The entry function is first, and the device functions that it calls follow.
-pub fn types(functions: &[Function]) -> Document {
-    let mut document = Document::default();
-    for function in functions {
+/// The entry function is first, and the device functions that it calls follow. `ptx` gives the unchecked code, and is
+/// asked only where float64 has crept in.
+pub fn types(functions: &[Function], ptx: impl FnOnce() -> Option<String>) -> Document {
+    let (mut document, causes) = (Document::default(), float64::causes(functions));
+    for (at, function) in functions.iter().enumerate() {
         document.push(Block::Heading(function.title(), function.place()));
-        document.push(Block::Listing(Annotated::new(function).rows));
+        document.push(Block::Listing(Annotated::new(functions, at, &causes).rows));
     }
-    document.blocks.extend(verdict(functions));
+    document.blocks.extend(verdict(functions, &causes, ptx));
     document
 }
 
-pub(super) fn verdict(functions: &[Function]) -> Option<Block> {
-    let mistakes = functions.iter().map(|function| function.mistakes.len()).sum();
-    let places = functions.iter().map(|function| float64::causes(function).len()).sum();
-    let line = if mistakes > 0 {
-        let summary = format!("This does not compile: {}.", counted(mistakes, "error"));
-        Line::new(Style::Error, summary).with(Style::Faint, " Types are shown as far as they were inferred.")
-    } else if places > 0 {
-        Line::new(Style::Warning, format!("float64 enters float32 arithmetic in {}.", counted(places, "place")))
-            .with(Style::Faint, " Most GPUs run float64 between 2 and 64 times slower than float32.")
-    } else {
-        return None;
-    };
-    Some(Block::Paragraph(line))
+pub(super) fn verdict(functions: &[Function], causes: &[Cause], ptx: impl FnOnce() -> Option<String>) -> Vec<Block> {
+    match functions.iter().map(|function| function.mistakes.len()).sum() {
+        0 if causes.is_empty() => Vec::new(),
+        0 => float64::verdict(causes, ptx()),
+        mistakes => vec![Block::Paragraph(
+            Line::new(Style::Error, format!("This does not compile: {}.", counted(mistakes, "error")))
+                .with(Style::Faint, " Types are shown as far as they were inferred."),
+        )],
+    }
 }
 
 pub(super) struct Annotated<'a> {
@@ -41,7 +38,8 @@ pub(super) struct Annotated<'a> {
 }
 
 impl<'a> Annotated<'a> {
-    pub fn new(function: &'a Function) -> Annotated<'a> {
+    pub fn new(functions: &'a [Function], at: usize, causes: &[Cause]) -> Annotated<'a> {
+        let function = &functions[at];
         let mut source = Highlighted::new(&function.source);
         let mut rows = vec![Row::default(); source.line_count()];
         for step in &function.steps {
@@ -53,23 +51,28 @@ impl<'a> Annotated<'a> {
                 _ => {}
             }
         }
-        let asides = function.steps.iter().filter_map(|step| {
-            let typed = |name: &str| Line::from(name).with(Style::Faint, ": ").then(type_name(&step.ty));
-            let aside = match (&step.rule, step.binds()) {
-                (Rule::Pruned, _) => Line::new(Style::Faint, "never runs"),
-                (Rule::Widen { from, .. }, Some(name)) => typed(name).with(Style::Faint, format!(" (was {from})")),
-                (Rule::Join { .. }, Some(name)) => typed(name).with(Style::Faint, " (after the branches meet)"),
-                (_, name) => typed(name?),
-            };
-            Some((source.line_of(step.range.start), aside))
+        // A line says each variable's type once, in the way that tells the most.
+        let telling = function.steps.iter().enumerate().sorted_by_key(|(_, step)| match step.rule {
+            Rule::Widen { .. } => 0,
+            Rule::Join { .. } => 1,
+            _ => 2,
         });
-        for (line, aside) in asides.unique_by(|(line, aside)| (*line, aside.text())) {
-            rows[line].asides.push(aside);
+        let telling = telling.filter(|(_, step)| step.binds().is_some() || step.rule == Rule::Pruned);
+        let once = telling.unique_by(|(_, step)| (source.line_of(step.range.start), step.binds(), &step.ty));
+        for (_, step) in once.sorted_by_key(|&(order, _)| order) {
+            let typed = Line::from(step.binds().unwrap_or_default()).with(Style::Faint, ": ").then(type_name(&step.ty));
+            rows[source.line_of(step.range.start)].asides.push(match &step.rule {
+                Rule::Pruned => Line::new(Style::Faint, "never runs"),
+                Rule::Widen { from, .. } => typed.with(Style::Faint, format!(" (was {from})")),
+                Rule::Join { .. } => typed.with(Style::Faint, " (where paths meet)"),
+                _ => typed,
+            });
         }
-        for cause in float64::causes(function) {
-            let note = Line::new(Style::Warning, "float64: ").plain(format!("{}. {}", cause.reason, cause.fix));
-            rows[source.line_of(cause.range.start)].notes.push((Style::Warning, note));
-            source.mark(cause.range, Style::Warning);
+        let own = causes.iter().filter(|cause| cause.function == at);
+        for (line, causes) in own.into_group_map_by(|cause| source.line_of(cause.range.start)) {
+            let notes = float64::notes(function, source.line_range(line), &causes);
+            rows[line].notes.extend(notes.into_iter().map(|note| (Style::Warning, note)));
+            causes.iter().for_each(|cause| source.mark(cause.range.clone(), Style::Warning));
         }
         for mistake in &function.mistakes {
             let message = Line::new(Style::Error, "error: ").plain(&mistake.message);

@@ -69,9 +69,10 @@ fn item(line: Line) -> Item {
 fn source(side: &Side) -> Vec<Item> {
     let lines = side.functions.iter().unique_by(|function| &function.source).flat_map(|function| {
         let source = Highlighted::new(&function.source);
-        (0..source.line_count()).map(move |index| item(source.line(index, true)))
+        let lines = (0..source.line_count()).map(move |index| source.line(index, true));
+        std::iter::once(Line::default()).chain(lines).map(item)
     });
-    lines.collect()
+    lines.skip(1).collect()
 }
 
 fn variables(side: &Side) -> Vec<Item> {

@@ -1,6 +1,7 @@
-//! Views of kernels: their types, their code, and how both changed.
+//! Views of kernels: their types, their code, how both changed, and their hazards.
 
 mod annotated;
+mod check;
 mod diff;
 mod float64;
 mod kernels;
@@ -11,6 +12,7 @@ mod trace;
 mod typing;
 
 pub use annotated::types;
+pub use check::{Checked, Hazard, Site, check};
 pub use diff::{Side, diff};
 pub use kernels::{Compiled, Defined, kernels};
 pub use listing::Build;

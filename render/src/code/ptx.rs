@@ -79,9 +79,13 @@ fn pairs(functions: &[Function], text: &str, statements: &[Statement]) -> Vec<Pa
         Some((line, source.line((line - function.first_line) as usize, false)))
     };
     let runs = statements.iter().chunk_by(|statement| statement.place);
-    let pair = |(place, run): (Option<Place>, _)| Pair {
-        source: place.and_then(source_line),
-        instructions: Iterator::map(run, |statement: &Statement| assembly::ptx(&statement.text)).collect(),
+    let pair = |(place, run): (Option<Place>, _)| {
+        let run: Vec<&Statement> = Iterator::collect(run);
+        Pair {
+            source: place.and_then(source_line),
+            instructions: run.iter().map(|statement| assembly::ptx(&statement.text)).collect(),
+            is_preamble: place.is_none() && run.iter().all(|statement| opcode(&statement.text).is_none()),
+        }
     };
     runs.into_iter().map(pair).collect()
 }

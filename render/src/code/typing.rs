@@ -36,6 +36,7 @@ pub enum Rule {
     Variable(String),
     /// A global or a closure's value, frozen as a constant.
     Captured,
+    /// By its dotted name, such as `math.sqrt` or `operator.add`.
     Builtin {
         name: String,
         arguments: Vec<String>,
@@ -82,13 +83,19 @@ impl Function {
         }
     }
 
+    /// The steps that bind the parameters, which come first.
+    pub(crate) fn parameter_steps(&self) -> &[Step] {
+        let pairs = self.steps.iter().zip(&self.parameters);
+        &self.steps[..pairs.take_while(|(step, (name, _))| step.binds() == Some(name)).count()]
+    }
+
     pub(crate) fn place(&self) -> Line {
         format!("{}, line {}", self.file, self.first_line).into()
     }
 
     /// The source of a range on one line, with the middle left out if it is long.
     pub(crate) fn quote(&self, range: &Range<usize>) -> String {
-        const LONGEST: usize = 40;
+        const LONGEST: usize = 30;
         let text = self.source.get(range.clone()).unwrap_or_default().split_whitespace().join(" ");
         let mut characters = text.chars().collect_vec();
         if characters.len() > LONGEST {

@@ -9,7 +9,7 @@ use super::statistics::{FEW, Statistics};
 use crate::plot::{Chart, ColourMap, Figure, Grid, Marks, Scale, Series};
 
 /// The rows and columns of the largest picture.
-const DETAIL: (usize, usize) = (400, 640);
+pub(super) const DETAIL: (usize, usize) = (400, 640);
 pub(super) const MAX_LINES: usize = 6;
 const MAX_SLICES: usize = 8;
 /// How many standard deviations from the mean an extreme must be to be circled.
@@ -59,7 +59,7 @@ pub(super) fn lines(names: &[String], length: usize, value: impl Fn(usize, usize
 }
 
 /// `circled` holds positions in C order.
-fn map((rows, columns): (usize, usize), marks: Marks, circled: impl Iterator<Item = usize>) -> Chart {
+pub(super) fn map((rows, columns): (usize, usize), marks: Marks, circled: impl Iterator<Item = usize>) -> Chart {
     // In a small array each element is large enough to see.
     let rings = circled.filter(|_| rows.max(columns) > 48).map(|at| ((at % columns) as f64, (at / columns) as f64));
     let (x, y) = (Scale::indices(columns), Scale::indices(rows).flipped());

@@ -1,5 +1,6 @@
 //! Documents as HTML that needs no script, and still reads well when a sanitiser strips its style sheet.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
 
 use crate::document::{Block, Document, Pair, Row, columns_of};
@@ -7,15 +8,16 @@ use crate::text::{Line, Span, Style};
 
 const STYLE_SHEET: &str = include_str!("style.css");
 
-/// `picture` is the address of the document's figure.
-pub(crate) fn write(document: &Document, picture: &str) -> String {
+/// `pictures` holds the SVG of each figure.
+pub(crate) fn write(document: &Document, pictures: &[String]) -> String {
     let rules = STYLE_SHEET.split_once("*/").map_or(STYLE_SHEET, |(_, rules)| rules);
-    let body = document.blocks.iter().map(|item| block(item, picture)).join("\n");
+    let mut pictures = pictures.iter();
+    let body = document.blocks.iter().map(|item| block(item, &mut pictures)).join("\n");
     // Without the last two classes, MathJax would typeset whatever lies between two dollar signs.
     format!("<style>{rules}</style>\n<div class=\"wb tex2jax_ignore mathjax_ignore\">\n{body}\n</div>")
 }
 
-fn block(block: &Block, picture: &str) -> String {
+fn block(block: &Block, pictures: &mut std::slice::Iter<String>) -> String {
     match block {
         Block::Heading(title, remark) => {
             format!(
@@ -41,7 +43,10 @@ fn block(block: &Block, picture: &str) -> String {
             format!("<div class=\"wb-box{folds}\">{}</div>", rows.iter().map(|each| row(each, columns)).join("\n"))
         }
         Block::Beside(pairs) => format!("<div class=\"wb-box wb-beside\">{}</div>", pairs.iter().map(pair).join("\n")),
-        Block::Figure(figure) => format!("<img alt=\"{}\" src=\"{picture}\">", figure.description()),
+        Block::Figure(figure) => {
+            let picture = pictures.next().map(|svg| BASE64_STANDARD.encode(svg)).unwrap_or_default();
+            format!("<img alt=\"{}\" src=\"data:image/svg+xml;base64,{picture}\">", figure.description())
+        }
     }
 }
 
@@ -62,14 +67,23 @@ fn row(row: &Row, (gutter_width, code_width): (usize, usize)) -> String {
         let open = if row.unfolded { " open" } else { "" };
         format!("<details{open}><summary class=\"wb-row{tint}\">{cells}</summary><table>{table}</table></details>")
     };
-    let note = |(style, text): &(Style, Line)| format!("<div class=\"wb-note {}\">{}</div>", class(*style), line(text));
-    main + &row.notes.iter().map(note).join("")
+    let notes = row.notes.chunk_by(|(one, _), (next, _)| one == next).map(|notes| {
+        let lines = notes.iter().map(|(_, text)| format!("<pre>{}</pre>", line(text)));
+        format!("<div class=\"wb-note {}\">{}</div>", class(notes[0].0), lines.format(""))
+    });
+    main + &notes.collect::<String>()
 }
 
 fn pair(pair: &Pair) -> String {
+    /// Declarations that take more lines than this are folded, so that the instructions come first.
+    const FOLDED: usize = 3;
+    let (count, instructions) = (pair.instructions.len(), pair.instructions.iter().map(line).join("\n"));
+    if pair.is_preamble && count > FOLDED {
+        let summary = format!("<summary><span class=\"wb-f\">{count} lines of declarations</span></summary>");
+        return format!("<details>{summary}<pre>{instructions}</pre></details>");
+    }
     let source = pair.source.clone().map(|(number, text)| Line::new(Style::Faint, format!("{number:>3}  ")).then(text));
-    let instructions = pair.instructions.iter().map(line).join("\n");
-    format!("<pre>{}</pre><pre>{instructions}</pre>", line(&source.unwrap_or_default()))
+    format!("<pre class=\"wb-source\">{}</pre><pre>{instructions}</pre>", line(&source.unwrap_or_default()))
 }
 
 fn line(line: &Line) -> String {

@@ -9,7 +9,7 @@ use crate::document::{Block, Document, Pair, Row, columns_of};
 use crate::text::{Line, Style};
 
 /// The narrowest column that text is wrapped into. Below it, the terminal's own wrapping does as well.
-const NARROWEST: usize = 24;
+const NARROWEST: usize = 20;
 /// Where asides go on to the next line, in text that is otherwise not wrapped.
 const WIDEST_ROW: usize = 120;
 
@@ -75,9 +75,11 @@ impl Writer<'_> {
         let widths = (0..titles.len()).map(width).collect_vec();
         if widths.iter().sum::<usize>() > self.terminal.columns {
             for row in rows {
-                self.lines.push(String::new());
-                let facts = titles.iter().zip(row).map(|(title, cell)| (*title, Line::join(cell.clone(), "; ")));
-                self.block(&Block::Facts(facts.filter(|(_, value)| !value.is_empty()).collect()));
+                self.lines.extend((!self.lines.is_empty()).then(String::new));
+                let facts = titles.iter().zip(row).flat_map(|(title, cell)| {
+                    std::iter::once(*title).chain(std::iter::repeat("")).zip(cell.iter().cloned())
+                });
+                self.block(&Block::Facts(facts.collect()));
             }
             return;
         }
@@ -100,7 +102,11 @@ impl Writer<'_> {
         let room = self.terminal.columns.min(WIDEST_ROW);
         let widest = row.asides.iter().map(Line::width).max().unwrap_or(0);
         let fits = |lead: &Line| lead.width() + widest + "  # ,".len() <= room;
-        let mut line = gutter(&row.gutter).then(code.padded(code_width));
+        // Asides are out of line, sooner than on a line of their own.
+        let all: usize = row.asides.iter().map(|aside| aside.width() + ", ".len()).sum();
+        let rightmost = room.saturating_sub(gutter("").width() + all + "  #".len());
+        let column = if rightmost >= code.width() { code_width.min(rightmost) } else { code_width };
+        let mut line = gutter(&row.gutter).then(code.padded(column));
         let mut lines = Vec::new();
         let lead = [gutter("").plain(" ".repeat(code_width)), margin.clone()].into_iter().find_or_last(fits);
         for (at, aside) in row.asides.iter().enumerate() {
@@ -121,24 +127,26 @@ impl Writer<'_> {
         }
         lines.iter().for_each(|line| self.line(line));
         for (_, note) in &row.notes {
-            self.under(&margin, Line::default(), note);
+            self.under(&margin, Line::default(), note, 4);
         }
         let width = |column: usize| row.details.iter().map(|cells| cells[column].width() + 2).max().unwrap_or(0);
         let (subject_width, type_width) = (width(0), width(1));
         for [subject, ty, why] in row.details.iter().cloned() {
-            self.under(&gutter("").plain("      "), subject.padded(subject_width).then(ty.padded(type_width)), &why);
+            self.under(&gutter("").plain("    "), subject.padded(subject_width).then(ty.padded(type_width)), &why, 0);
         }
     }
 
-    /// As [`Writer::hanging`], with `margin` repeated on each line.
-    fn under(&mut self, margin: &Line, mut lead: Line, text: &Line) {
+    /// As [`Writer::hanging`], with `margin` repeated on each line, and the later lines `hang` further in.
+    fn under(&mut self, margin: &Line, mut lead: Line, text: &Line, hang: usize) {
         let mut indent = lead.width();
         if margin.width() + indent + NARROWEST > self.terminal.columns && indent > 0 {
             self.line(&margin.clone().then(std::mem::take(&mut lead)));
             indent = 4;
         }
-        for part in text.wrapped(self.terminal.columns.saturating_sub(margin.width() + indent).max(NARROWEST)) {
-            self.line(&margin.clone().then(std::mem::take(&mut lead).padded(indent)).then(part));
+        let room = self.terminal.columns.saturating_sub(margin.width() + indent + hang).max(NARROWEST);
+        for (at, part) in text.wrapped(room).into_iter().enumerate() {
+            let lead = std::mem::take(&mut lead).padded(indent + if at == 0 { 0 } else { hang });
+            self.line(&margin.clone().then(lead).then(part));
         }
     }
 

@@ -10,6 +10,8 @@ use super::{Chart, Scale};
 /// Neither is in any colour map, and all of these show on white and on black.
 pub(super) const NAN: Rgba = [255, 0, 200, 255];
 pub(super) const INFINITY: Rgba = [255, 48, 32, 255];
+/// For elements that were not hit, and those that were.
+const HITS: [Rgba; 2] = [[128, 128, 128, 48], [232, 72, 60, 255]];
 pub(super) const SERIES: [Rgba; 6] = [
     [47, 129, 232, 255],
     [230, 140, 20, 255],
@@ -29,6 +31,8 @@ pub(crate) enum Marks {
         scale: Scale,
         colours: ColourMap,
     },
+    /// 1 where an element was hit, and else 0.
+    Hits(Grid),
     /// Red, green, blue and perhaps alpha.
     Image {
         channels: Vec<Grid>,
@@ -88,7 +92,7 @@ impl Chart {
             Marks::Lines(all) => {
                 all.iter().zip(SERIES).map(|(one, colour)| ((one.name.as_str(), colour), &one.values)).unzip()
             }
-            Marks::Bars(_) => return Vec::new(),
+            Marks::Bars(_) | Marks::Hits(_) => return Vec::new(),
             Marks::Heat { grid, .. } => (Vec::new(), vec![grid]),
             Marks::Image { channels, .. } => (Vec::new(), channels.iter().collect()),
         };
@@ -109,6 +113,12 @@ impl Chart {
                 let colour =
                     |bucket| special(bucket).unwrap_or_else(|| colours.colour(scale.fraction(bucket.value(usual))));
                 let data = grid.buckets.iter().map(colour).collect();
+                (grid, data)
+            }
+            Marks::Hits(grid) => {
+                let grid = grid.coarsen((height, width));
+                let colours = if grey { [0.0, 1.0].map(|level| ColourMap::Grey.colour(level)) } else { HITS };
+                let data = grid.buckets.iter().map(|bucket| colours[usize::from(bucket.high > 0.0)]).collect();
                 (grid, data)
             }
             Marks::Image { channels, scale } => {
@@ -163,7 +173,7 @@ impl Chart {
                     area.draw(&bar)?;
                 }
             }
-            Marks::Heat { .. } | Marks::Image { .. } => {}
+            Marks::Heat { .. } | Marks::Hits(_) | Marks::Image { .. } => {}
         }
         let mut rings = self.rings.iter().filter(|_| !coarse);
         rings.try_for_each(|&centre| area.draw(&Circle::new(centre, 7, paint(INFINITY).stroke_width(2))))

@@ -39,6 +39,7 @@ impl Figure {
             Some(Marks::Lines(_)) => "line plot",
             Some(Marks::Bars(_)) => "histogram",
             Some(Marks::Heat { .. }) => "heat map",
+            Some(Marks::Hits(_)) => "map of the elements that were hit",
             Some(Marks::Image { .. }) | None => "image",
         }
     }
@@ -57,7 +58,7 @@ impl Figure {
 
 impl Chart {
     fn is_map(&self) -> bool {
-        matches!(self.marks, Marks::Heat { .. } | Marks::Image { .. })
+        matches!(self.marks, Marks::Heat { .. } | Marks::Hits(_) | Marks::Image { .. })
     }
 
     /// The largest width and height within the given ones. A map keeps square elements unless it would be a sliver.
@@ -65,7 +66,8 @@ impl Chart {
         if !self.is_map() {
             return (width, height);
         }
-        let aspect = (self.x.length() / self.y.length()).clamp(0.25, 6.0);
+        let widest = if matches!(self.marks, Marks::Hits(_)) { 16.0 } else { 6.0 };
+        let aspect = (self.x.length() / self.y.length()).clamp(0.25, widest);
         let height = (height as f64).min(width as f64 / aspect);
         (((height * aspect).round() as usize).max(1), (height.round() as usize).max(1))
     }

@@ -80,6 +80,8 @@ impl Figure {
         for (at, chart) in self.charts.iter().enumerate() {
             let tall = match chart.marks {
                 Marks::Lines(_) | Marks::Bars(_) => 240,
+                Marks::Hits(_) if chart.y.length() <= 1.0 => 40,
+                Marks::Hits(_) => 200,
                 // A few elements need not fill the screen.
                 _ => (chart.y.length().max(chart.x.length()) as usize * 24).clamp(200, 400),
             };

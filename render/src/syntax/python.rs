@@ -61,6 +61,11 @@ impl<'a> Highlighted<'a> {
         self.looks.get_mut(range).into_iter().flatten().for_each(|look| look.tip = look.tip.or(Some(tip)));
     }
 
+    /// The bytes of line `index`, without its ending.
+    pub fn line_range(&self, index: usize) -> Range<usize> {
+        self.lines[index].clone()
+    }
+
     pub fn line_count(&self) -> usize {
         self.lines.len()
     }

@@ -62,9 +62,9 @@ fn scale() -> Function {
         ("half", "* half", "float64", Rule::Variable("half".into())),
         ("half", "* half", "float64", float64()),
         ("x[i]", "x[i]", "float64", Rule::Cast { from: "float32".into() }),
-        ("x[i] * half", "x[i] * half", "float64", builtin("*", ["float64"; 2])),
+        ("x[i] * half", "x[i] * half", "float64", builtin("operator.mul", ["float64"; 2])),
         ("x[i] * half", "x[i] * half", "float64", float64()),
-        ("x[i] * half + x[0]", "x[i] * half + x[0]", "float64", builtin("+", ["float64"; 2])),
+        ("x[i] * half + x[0]", "x[i] * half + x[0]", "float64", builtin("operator.add", ["float64"; 2])),
     ];
     let step = |(text, context, ty, rule): (&str, &str, &str, Rule)| {
         let start = SOURCE.find(context).unwrap() + context.find(text).unwrap();
@@ -84,7 +84,7 @@ fn scale() -> Function {
 
 #[test]
 fn types_mark_where_float64_starts_and_not_where_it_spreads() {
-    let document = code::types(&[scale()]);
+    let document = code::types(&[scale()], || Some(PTX.into()));
     assert_snapshot!(document.text());
     assert_snapshot!(document.terminal(&terminal(44, Graphics::None)));
     assert_snapshot!(part(&document, "text/html").split_once("</style>").unwrap().1);
@@ -92,9 +92,9 @@ fn types_mark_where_float64_starts_and_not_where_it_spreads() {
 
 #[test]
 fn a_trace_explains_each_step_or_follows_one_variable() {
-    assert_snapshot!(code::trace(&[scale()], None).unwrap().text());
-    assert_snapshot!(code::trace(&[scale()], Some("half")).unwrap().text());
-    assert_eq!(code::trace(&[scale()], Some("j")).unwrap_err().known, ["x", "out", "i", "half"]);
+    assert_snapshot!(code::trace(&[scale()], None, || None).unwrap().text());
+    assert_snapshot!(code::trace(&[scale()], Some("half"), || None).unwrap().text());
+    assert_eq!(code::trace(&[scale()], Some("j"), || None).unwrap_err().known, ["x", "out", "i", "half"]);
 }
 
 #[test]
@@ -128,8 +128,8 @@ fn markup_and_escape_codes_stay_text() {
     function.mistakes.push(Mistake { range: 4..9, message: TEXT.into(), notes: vec![TEXT.into()] });
     let (plain, functions) = (Side { label: TEXT.into(), functions: vec![scale()], ptx: None }, [function]);
     let documents = [
-        code::types(&functions),
-        code::trace(&functions, None).unwrap(),
+        code::types(&functions, || Some(PTX.into())),
+        code::trace(&functions, None, || None).unwrap(),
         code::ptx(&functions, PTX, Build::Checked),
         code::llvm(&functions, &format!("@s = \"{TEXT}\""), Build::Checked),
         code::diff(&plain, &Side { functions: functions.to_vec(), ..plain.clone() }, Some(TEXT)),
@@ -156,5 +156,5 @@ fn line_endings_tabs_and_wide_characters_keep_marks_in_place() {
         mistakes,
         ..Function::default()
     };
-    assert_snapshot!(code::types(&[function]).text());
+    assert_snapshot!(code::types(&[function], || Some(PTX.into())).text());
 }
