@@ -55,7 +55,7 @@ impl Specialisation {
     }
 
     /// Each compile-time value that it was given or has read.
-    fn visit_constants(&self, visit: &mut dyn FnMut(&Constant)) {
+    pub(crate) fn visit_constants(&self, visit: &mut dyn FnMut(&Constant)) {
         fn within(constant: &Constant, visit: &mut dyn FnMut(&Constant)) {
             visit(constant);
             match constant {

@@ -4,10 +4,10 @@ use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use warpbook_compiler::{Function, Host, Request};
+use warpbook_compiler::{Function, Host, Memo, Request, Type};
 
-use crate::Specialisation;
 use crate::comparison::same_code;
+use crate::{Call, Specialisation};
 
 /// The most specialisations kept for one kernel. Past this, the one unused for longest is dropped.
 pub const MAX_SPECIALISATIONS: usize = 256;
@@ -17,6 +17,8 @@ const MAX_ORPHANS: usize = 256;
 const MAX_RETIRED: usize = 8;
 /// Those that have captured more than this are not.
 const MAX_RETIRED_BYTES: usize = 256 << 10;
+/// How many lists of types are kept among those that kernels have called a function with.
+const MAX_CALLS: usize = 16;
 
 static ALL: LazyLock<Mutex<FxHashMap<String, Arc<History>>>> = LazyLock::new(Mutex::default);
 
@@ -29,6 +31,24 @@ pub struct Version {
     pub change: Option<String>,
     /// Those that typed, latest last.
     pub specialisations: Vec<Arc<Specialisation>>,
+    /// How kernels have called it, latest last.
+    calls: Vec<Call>,
+}
+
+impl Version {
+    fn new(number: u32, function: &Arc<Function>) -> Version {
+        Version { number, function: function.clone(), change: None, specialisations: Vec::new(), calls: Vec::new() }
+    }
+
+    fn was_compiled(&self) -> bool {
+        !(self.specialisations.is_empty() && self.calls.is_empty())
+    }
+
+    /// Types each call for which it has no specialisation of its own.
+    pub fn called(&self) -> Vec<Arc<Specialisation>> {
+        let is_new = |call: &&Call| self.specialisations.iter().all(|own| own.arguments() != call.arguments);
+        self.calls.iter().filter(is_new).filter_map(Call::specialise).collect()
+    }
 }
 
 /// Its lock is never held while the host is asked, as the host may run any code.
@@ -39,6 +59,7 @@ struct Versions {
     previous: Option<Version>,
     /// Latest last.
     retired: Vec<Arc<Specialisation>>,
+    memo: Memo,
 }
 
 impl History {
@@ -53,8 +74,13 @@ impl History {
         if all.len() % MAX_ORPHANS == 0 && all.values().filter(|history| is_orphan(history)).count() >= MAX_ORPHANS {
             all.retain(|_, history| !is_orphan(history));
         }
-        let current = Version { number: 1, function: function.clone(), change: None, specialisations: Vec::new() };
-        let history = Arc::new(History(Mutex::new(Versions { current, previous: None, retired: Vec::new() })));
+        let current = Version::new(1, function);
+        let history = Arc::new(History(Mutex::new(Versions {
+            current,
+            previous: None,
+            retired: Vec::new(),
+            memo: Memo::default(),
+        })));
         all.insert(name.to_owned(), history.clone());
         history
     }
@@ -72,26 +98,59 @@ impl History {
 
     /// The last version before this one that was compiled, or else the last.
     pub fn previous(&self) -> Option<Version> {
-        self.0.lock().previous.clone()
+        let mut previous = self.0.lock().previous.clone()?;
+        let called = previous.called();
+        previous.specialisations.splice(..0, called);
+        Some(previous)
+    }
+
+    pub fn current(&self) -> Version {
+        self.0.lock().current.clone()
+    }
+
+    /// Notes that a kernel calls a function of this name, unless that is an earlier version.
+    pub fn note(&self, call: Call) {
+        let current = &mut self.0.lock().current;
+        if same_code(&current.function.definition, &call.function.definition) {
+            current.calls.retain(|other| other.arguments != call.arguments);
+            current.calls.push(call);
+            current.calls.drain(..current.calls.len().saturating_sub(MAX_CALLS));
+        }
+    }
+
+    /// The types that a kernel last called it with, in this version or the one before.
+    pub fn last_call(&self) -> Option<Vec<Type>> {
+        let Versions { current, previous, .. } = &*self.0.lock();
+        let earlier = || previous.as_ref()?.calls.last();
+        current.calls.last().or_else(earlier).map(|call| call.arguments.clone())
     }
 
     /// Types the request, unless this version has its code already. A changed dependency starts a new version.
     pub fn specialise(&self, request: Request, host: &mut dyn Host) -> Arc<Specialisation> {
         self.follow(&request.function);
-        let known = self.0.lock().current.specialisations.clone();
+        let current = self.current();
+        let known = &current.specialisations;
         let change = match known.iter().rfind(|known| known.is_for(&request)) {
             Some(known) => match known.renew(&request, host) {
                 Ok(renewed) => return self.keep(renewed),
                 Err(change) => Some(change),
             },
-            None => known.last().and_then(|latest| latest.staleness(&request.function, host)),
+            None => {
+                let latest = known.last().cloned().or_else(|| current.calls.last()?.specialise());
+                latest.and_then(|latest| latest.staleness(&request.function, host))
+            }
         };
         if let Some(change) = change {
             self.advance(&request.function, change);
         }
         let retired = self.0.lock().retired.clone();
         let revived = retired.iter().rev().find_map(|retired| retired.renew(&request, host).ok());
-        self.keep(revived.unwrap_or_else(|| Specialisation::new(request, host)))
+        self.keep(revived.unwrap_or_else(|| {
+            let mut memo = self.0.lock().memo.clone();
+            let specialisation = Specialisation::after(&mut memo, request, host);
+            self.0.lock().memo = memo;
+            specialisation
+        }))
     }
 
     fn keep(&self, specialisation: Arc<Specialisation>) -> Arc<Specialisation> {
@@ -120,10 +179,10 @@ impl History {
     fn advance(&self, function: &Arc<Function>, change: String) {
         let mut versions = self.0.lock();
         let number = versions.current.number + 1;
-        let next = Version { number, function: function.clone(), change: None, specialisations: Vec::new() };
+        let next = Version::new(number, function);
         let ended = Version { change: Some(change), ..std::mem::replace(&mut versions.current, next) };
         let compiled = ended.specialisations.clone();
-        if !compiled.is_empty() || versions.previous.as_ref().is_none_or(|older| older.specialisations.is_empty()) {
+        if ended.was_compiled() || !versions.previous.as_ref().is_some_and(Version::was_compiled) {
             versions.previous = Some(ended);
         }
         let retired = &mut versions.retired;

@@ -6,6 +6,7 @@
 
 mod annotate;
 mod background;
+mod call;
 mod captures;
 mod comparison;
 mod copies;
@@ -23,6 +24,7 @@ mod status;
 mod value;
 
 pub use annotate::annotated_source;
+pub use call::Call;
 pub use copies::Copies;
 pub use error::{Error, Result};
 pub use executable::{Attention, Configuration, Executable, Findings, Scrutiny};

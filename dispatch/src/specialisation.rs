@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use warpbook_compiler::{
-    Constant, Dependency, Diagnostic, Entry, Facts, Function, Host, Inference, LlvmStage, ObjectId, Program, Ptx,
+    Constant, Dependency, Diagnostic, Entry, Facts, Function, Host, Inference, LlvmStage, Memo, ObjectId, Program, Ptx,
     Query, Request, Target, Trace, Type,
 };
 use warpbook_device::{Interrupt, Kernel};
@@ -71,8 +71,17 @@ pub struct Flavour {
 
 impl Specialisation {
     pub fn new(request: Request, host: &mut dyn Host) -> Arc<Specialisation> {
+        Specialisation::typed_by(request, |request| warpbook_compiler::infer(request, host))
+    }
+
+    /// Device functions that have not changed since `memo` was made are not typed again.
+    pub(crate) fn after(memo: &mut Memo, request: Request, host: &mut dyn Host) -> Arc<Specialisation> {
+        Specialisation::typed_by(request, |request| warpbook_compiler::infer_again(request, host, memo))
+    }
+
+    fn typed_by(request: Request, infer: impl FnOnce(&Request) -> Inference) -> Arc<Specialisation> {
         let start = Instant::now();
-        let mut inference = infer(&request, host);
+        let mut inference = contained(&request, infer);
         let steps: usize = inference.trace.functions.iter().map(|function| function.events.len()).sum();
         let code = Code { typed: inference.program.is_ok(), is_large: steps > LARGE_PROGRAM_STEPS, ..Code::default() };
         code.charge(start);
@@ -84,6 +93,11 @@ impl Specialisation {
     /// A twin that launches with checks, and that reads these answers in place of this one's.
     pub(crate) fn checked_with(&self, dependencies: &[Dependency]) -> Arc<Specialisation> {
         Specialisation::new(self.request_for(self.entry(true)), &mut Replay::of(dependencies))
+    }
+
+    /// Types something else, with the answers that this one got.
+    pub(crate) fn replay(&self, request: Request) -> Arc<Specialisation> {
+        Specialisation::new(request, &mut Replay::of(&self.dependencies))
     }
 
     /// This specialisation's code for `request`, if nothing that it depends on has changed. Else what did.
@@ -149,6 +163,11 @@ impl Specialisation {
 
     pub fn trace(&self) -> &Trace {
         &self.inference().trace
+    }
+
+    /// The trace, if having it takes no typing.
+    pub(crate) fn fresh_trace(&self) -> Option<&Trace> {
+        self.inference.get().map(|inference| &inference.trace)
     }
 
     pub fn launches(&self) -> u64 {
@@ -272,7 +291,11 @@ impl Code {
 }
 
 fn infer(request: &Request, host: &mut dyn Host) -> Inference {
-    contain(|| warpbook_compiler::infer(request, host)).unwrap_or_else(|panic| {
+    contained(request, |request| warpbook_compiler::infer(request, host))
+}
+
+fn contained(request: &Request, infer: impl FnOnce(&Request) -> Inference) -> Inference {
+    contain(|| infer(request)).unwrap_or_else(|panic| {
         let mut error =
             Diagnostic::new(request.function.definition.span(), format!("internal compiler error: {panic}"));
         error.help = Some(REPORT_IT.into());

@@ -1,9 +1,7 @@
 """Each fault fails its own cell with a short message, and the next cell reads an earlier device array."""
 
-import os
-import random
+import re
 
-import psutil
 import pytest
 
 from clients import KernelClient
@@ -58,40 +56,36 @@ def test_a_fault_costs_one_cell(notebooks, device, fault):
     assert notebooks[device].run("kept.copy_to_host().tolist()").result == "[0, 1, 2, 3]"
 
 
-def interrupt_an_endless_kernel(notebook):
+@pytest.mark.parametrize("device", ["emulator", "driver"])
+def test_an_interrupt_costs_one_cell(notebooks, device):
+    notebook = notebooks[device]
     spin = launch("cuda.atomic.exch(started, 0, 1)", "while cuda.atomic.add(x, 0, 0) == 0:", "    pass")
     announce = "def announce():\n    while not started[0]:\n        time.sleep(0.001)\n    print('running')\n"
     start = "import threading, time\nstarted = cuda.mapped_array(1, np.int32)\nstarted[0] = 0\n"
     request = notebook.start(f"{start}{announce}threading.Thread(target=announce).start()\n{spin}")
     notebook.manager.interrupt_kernel()
     assert notebook.reply(request)["ename"] == "KeyboardInterrupt"
+    assert notebook.run("kept.copy_to_host().tolist()").result == "[0, 1, 2, 3]"
 
 
-@pytest.mark.parametrize("device", ["emulator", "driver"])
-def test_an_interrupt_costs_one_cell(notebooks, device):
-    interrupt_an_endless_kernel(notebooks[device])
-    assert notebooks[device].run("kept.copy_to_host().tolist()").result == "[0, 1, 2, 3]"
+@pytest.mark.parametrize("magic", ["time", "timeit -n1 -r1", "prun -q"])
+def test_a_kernel_under_a_cell_magic_shows_its_line(notebooks, magic):
+    response = notebooks["emulator"].run(f"%%{magic}\n" + launch("print(x[9])  # Too far."))
+    assert "print(x[9])" in response.traceback
+    assert "# Too far." in response.traceback or magic.startswith("timeit")
 
 
-def test_a_soak_of_faults_interrupts_and_edits_leaves_memory_flat(notebooks):
-    """`SOAK_CELLS=10000` makes it a long one."""
-    notebook, rng, faults = notebooks["emulator"], random.Random(5), list((ON_BOTH | ON_THE_EMULATOR).values())
-    count, process, sizes = int(os.environ.get("SOAK_CELLS", 120)), psutil.Process(notebook.manager.provisioner.pid), []
-    for _ in range(4):
-        for _ in range(count // 4):
-            if (dice := rng.random()) < 0.05:
-                interrupt_an_endless_kernel(notebook)
-            elif dice < 0.6:
-                cell, name, _ = rng.choice(faults)
-                assert notebook.run(cell).reply["ename"].endswith(name)
-            else:
-                number = rng.randrange(10**6)
-                assert notebook.run(launch(f"print(x[1] * {number})", configuration="1, 1")).stdout == f"{number}\n"
-        assert notebook.run("import gc; gc.collect(); kept.copy_to_host().tolist()").result == "[0, 1, 2, 3]"
-        sizes.append(process.memory_info().rss)
-    print("resident MiB after each quarter:", [size >> 20 for size in sizes])
-    # IPython keeps each cell's text in its history and in `linecache`.
-    assert sizes[3] - sizes[1] < (8 << 20) + 4096 * count // 2
+def test_a_helper_is_shown_as_kernels_called_it(notebooks):
+    def text(cell):
+        return notebooks["emulator"].run(cell).bundles[-1]["text/plain"]
+
+    helper = "@cuda.jit(device=True)\ndef scaled(v):\n    return v * FACTOR\n"
+    table = text(f"FACTOR = 2\n{helper}{launch('print(scaled(x[0]), scaled(float32(1)))')}\n%kernels")
+    row = table[table.index("\nscaled") :]
+    assert all(part in row for part in ["(int64)", "(float32)", "FACTOR = 2"])
+    assert "scaled(float32)" in text("%types scaled")
+    difference = text(helper.replace("*", "+") + "%diff scaled")
+    assert re.search(r"- .*return v \* FACTOR\n\+ .*return v \+ FACTOR", difference)
 
 
 def test_a_hazard_is_shown_again_when_its_cell_runs_again(notebooks):

@@ -105,6 +105,12 @@ impl Compiled {
         self.entry.specialisation.shares_code_with(&other.entry.specialisation)
     }
 
+    /// The functions that were typed for it, and not taken over from the compilation before.
+    fn typed(&self) -> Vec<&str> {
+        let functions = self.entry.specialisation.trace().functions.iter();
+        functions.filter(|function| !function.recalled).map(|function| function.definition.name()).collect()
+    }
+
     /// PTX that is `standalone` is for someone else to load, so it may not count on a loader to fill its arrays.
     #[pyo3(signature = (architecture=None, *, standalone=false))]
     fn ptx(&self, py: Python<'_>, architecture: Option<Architecture>, standalone: bool) -> PyResult<String> {

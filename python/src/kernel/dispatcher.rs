@@ -10,7 +10,7 @@ use pyo3::types::{PyList, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
 use rustc_hash::FxHashSet;
 use warpbook_compiler::{Entry as Convention, Function, Options, Request, Signature, Type};
-use warpbook_dispatch::{History, MAX_SPECIALISATIONS, Value, choose_signature};
+use warpbook_dispatch::{Call, History, MAX_SPECIALISATIONS, Value, choose_signature};
 
 use super::compiled::Compiled;
 use super::entry::Entry;
@@ -79,6 +79,7 @@ impl Dispatcher {
                 let specialisation = history.specialise(request, host);
                 dispatcher.version.store(history.version(), Relaxed);
                 host.check()?;
+                Call::all_in(&specialisation).into_iter().try_for_each(|call| Self::note(call, host))?;
                 specialisation
             }
         };
@@ -89,6 +90,17 @@ impl Dispatcher {
         let entry = Arc::new(Entry::new(key, statics, specialisation, host, before.as_deref())?);
         dispatcher.insert(&entry, before.as_deref());
         Ok(entry)
+    }
+
+    /// Tells a helper how it was called, so that views of it need no arguments.
+    fn note(call: Call, host: &Interpreter<'_>) -> PyResult<()> {
+        let Some(callee) = host.object(call.function.id).and_then(|it| it.cast::<Self>().ok()) else { return Ok(()) };
+        let code = callee.get().py_func.bind(host.py).getattr(intern!(host.py, "__code__"))?;
+        // With `*args` or keyword-only parameters, their types are not a list of arguments.
+        if code.getattr(intern!(host.py, "co_argcount"))?.extract::<usize>()? == call.arguments.len() {
+            callee.get().history()?.note(call);
+        }
+        Ok(())
     }
 
     fn request<'py>(this: &Bound<'py, Self>, key: &[Type], host: &mut Interpreter<'py>) -> PyResult<Request> {

@@ -43,9 +43,13 @@ pub fn examine<'py>(target: &Any<'py>, arguments: Option<&Bound<'py, PyTuple>>) 
         _ => dispatcher(target)?,
     };
     let values = arguments.map(|arguments| host.preview(arguments)).transpose()?;
-    let key = match (&values, dispatcher.get().entries().last()) {
+    let latest = match dispatcher.get().entries().last() {
+        Some(latest) => Some(latest.key.clone()),
+        None => dispatcher.get().history()?.last_call(),
+    };
+    let key = match (&values, latest) {
         (Some(values), _) => values.iter().map(Value::ty).collect(),
-        (None, Some(latest)) => latest.key.clone(),
+        (None, Some(latest)) => latest,
         (None, None) => match dispatcher.call_method0("_default_types")?.extract::<Option<Any>>()? {
             Some(types) => host.types(&types)?,
             None => {
@@ -92,6 +96,12 @@ pub fn summary(target: &Any<'_>) -> PyResult<Summary> {
         if !specialisations.iter().any(|(listed, _)| listed.shares_code_with(&entry.specialisation)) {
             specialisations.push((entry.specialisation.clone(), entry.specialisation.staleness(&function, &mut host)));
         }
+    }
+    let current = dispatcher.get().history()?.current();
+    if current.number == dispatcher.get().version.load(Relaxed) {
+        let called =
+            current.called().into_iter().map(|called| (called.clone(), called.staleness(&function, &mut host)));
+        specialisations.splice(..0, called);
     }
     host.check()?;
     Ok(Summary {

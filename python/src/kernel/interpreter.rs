@@ -40,6 +40,10 @@ impl<'py> Interpreter<'py> {
         id
     }
 
+    pub fn object(&self, id: ObjectId) -> Option<&Bound<'py, PyAny>> {
+        self.objects.get(&id)
+    }
+
     /// Every object that has been given an id so far.
     pub fn objects(&self) -> Vec<Py<PyAny>> {
         self.objects.values().map(|object| object.clone().unbind()).collect()

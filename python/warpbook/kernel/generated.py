@@ -25,6 +25,7 @@ _records: dict[_Record, None] = {}
 # The trees again, because every definition looks at all of them.
 _trees: dict[_Record, None] = {}
 _size = 0
+_parsed = b""
 
 
 def listen() -> None:
@@ -42,16 +43,26 @@ def trees() -> list[bytes]:
 
 
 def _record(source: object, filename: object) -> None:
-    global _size
+    global _parsed
     if source is None or (isinstance(source, bytes) and b"def" not in source and b"lambda" not in source):
         return
     caller = sys._getframe().f_back
     module = caller.f_globals.get("__name__") if caller else None
+    if module == "IPython.core.compilerop" and isinstance(source, bytes):
+        _parsed = source
     if module in _IGNORED_CALLERS:
         return
     if caller and module == "codeop" and _is_cell(caller.f_locals.get("filename")):
         return
     record = (str(filename), source) if isinstance(source, bytes) else (None, _snapshot(source))
+    _keep(record)
+    # `%%time` and its kin compile the tree of the text that IPython parsed last. That text has the user's comments.
+    if caller and module == "codeop" and record[0] is None and record[1]:
+        _keep((str(caller.f_locals.get("filename")), _parsed))
+
+
+def _keep(record: _Record) -> None:
+    global _size
     if record[1]:
         _size += 0 if _records.pop(record, True) is None else len(record[1])
         _records[record] = None
