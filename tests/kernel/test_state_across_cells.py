@@ -198,3 +198,37 @@ def test_random_redefinitions_agree_with_a_fresh_session(new_cells, seed):
             fresh, launched = new_cells(), rng.choice("pq")
             fresh("\n".join(latest.values()))
             assert cells.answer(launched) == fresh.answer(launched), latest
+
+
+def test_an_edit_types_only_the_function_and_its_callers(cells):
+    cells("""
+        table, GAIN = np.arange(4), 1
+
+        def leaf(v):
+            return v + 1
+
+        def above(v):
+            return leaf(v) * 10
+
+        def look_up(v):
+            scratch = cuda.local.array(2, np.int64)
+            scratch[v] = table[3]
+            return scratch[v] * GAIN
+
+        def beside(v):
+            return look_up(v) * 100
+
+        @cuda.jit
+        def k(out):
+            out[0] = above(out[0]) + beside(out[0])
+    """)
+    assert cells.answer() == 310
+    for edit, answer, typed in [
+        ("def leaf(v): return v + 2", 320, {"k", "above", "leaf"}),
+        ("GAIN = 2", 620, {"k", "beside", "look_up"}),
+        ("def above(v): return leaf(v) + cuda.local.array(9, np.int8).size", 611, {"k", "above"}),
+    ]:
+        cells(edit)
+        assert (cells.answer(), set(cells["k"]._compiled()[-1].typed())) == (answer, typed)
+    with pytest.raises(IndexError, match=r"(?s)index 2 .* of scratch.*in look_up"):
+        cells["k"][1, 1](np.array([2]))

@@ -44,7 +44,7 @@ def _is_cuda(name: str) -> bool:
 
 def _refuse_unless_ours(name: str) -> None:
     """`from numba import x` looks for a submodule last, so this explains any missing name."""
-    if name not in _STAND_IN.values():
+    if name.removeprefix(_STAND_IN["numba"]) not in (".core", ".ufuncs"):
         raise ModuleNotFoundError(lacks(name.removeprefix(_STAND_IN["numba"]).removeprefix("numba")[1:]))
 
 

@@ -17,6 +17,10 @@ from warpbook.kernel.compiler import (
 from warpbook.kernel.decorators import jit
 from warpbook.kernel.linking import CUSource, LinkableCode, PTXSource, declare_device
 from warpbook.kernel.transfers import In, InOut, Out
+from warpbook.library.reduction import Reduce
+from warpbook.library.vectorizers import guvectorize, vectorize
+
+reduce = Reduce
 
 __all__ = [
     "CUSource",
@@ -25,12 +29,16 @@ __all__ = [
     "LinkableCode",
     "Out",
     "PTXSource",
+    "Reduce",
     "compile_all",
     "compile_for_current_device",
     "compile_ptx",
     "compile_ptx_for_current_device",
     "declare_device",
+    "guvectorize",
     "jit",
+    "reduce",
+    "vectorize",
 ]
 __all__ += host.__all__
 __all__ += _layout.populate()

@@ -8,9 +8,10 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from warpbook import config, errors, host, types
-from warpbook.host import devicearray, devices, driver, error, transpose
+from warpbook.host import devicearray, devices, driver, error, runtime, transpose
 from warpbook.kernel import compiler, decorators, dispatcher, linking, transfers
 from warpbook.kernel.intrinsics import cuda_intrinsics
+from warpbook.library import random, reduction, vectorizers
 from warpbook.types._classes import VectorType
 
 _ROOT = "warpbook.cuda"
@@ -68,23 +69,27 @@ def populate() -> list[str]:
         "cudadrv.driver": driver,
         "cudadrv.error": error,
         "cudadrv.linkable_code": linking,
+        "cudadrv.runtime": runtime,
         "decorators": decorators,
         "devicearray": devicearray,
         "dispatcher": dispatcher,
         "driver": driver,
         "errors": errors,
         "extending.register_jitable": register_jitable,
+        "kernels.reduction": reduction,
         "kernels.transpose": transpose,
         "literal_unroll": literal_unroll,
         "np.numpy_support.as_dtype": types.as_dtype,
         "np.numpy_support.carray": carray,
         "np.numpy_support.farray": farray,
         "np.numpy_support.from_dtype": types.from_dtype,
+        "random": random,
         "types": types,
         "typing.Signature": types.Signature,
         "typing.signature": types.signature,
         "typing.typeof.typeof": types.typeof,
         "vector_types.vector_types": {vector.name: vector for vector in vectors},
+        "vectorizers": vectorizers,
     }
     for path, value in (names | paths).items():
         owner, _, name = f"{_ROOT}.{path}".rpartition(".")

@@ -46,8 +46,8 @@ def jit(func_or_sig: Any = None, device: bool = False, *, extensions: Iterable[A
     return decorate(func_or_sig) if is_bare else decorate
 
 
-def as_device_function(function: FunctionType) -> CUDADispatcher:
-    return CUDADispatcher(function, checked(device=True), [])
+def as_device_function(function: Any) -> CUDADispatcher:
+    return CUDADispatcher(plain_function(function), checked(device=True), [])
 
 
 def plain_function(value: Any) -> FunctionType:

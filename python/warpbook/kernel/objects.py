@@ -114,7 +114,8 @@ def _is_for_the_host(function: FunctionType) -> bool:
     filename = function.__code__.co_filename
     is_standard = filename.startswith(_STANDARD_LIBRARY) and "-packages" not in filename
     module = str(function.__globals__.get("__name__"))
-    return is_standard or (module.partition(".")[0] in _HOST_LIBRARIES and ".tests." not in module)
+    is_for_kernels = ".tests." in module or module.startswith("warpbook.library.")
+    return is_standard or (module.partition(".")[0] in _HOST_LIBRARIES and not is_for_kernels)
 
 
 def _builtin_named(name: str) -> tuple[str, Any]:

@@ -22,15 +22,14 @@ import warpbook
 # Taken from the numba-cuda wheel as they are. The table of libdevice is an oracle for ours.
 SUITE_MODULES = {"numba.cuda.testing": "testing.py", "numba.cuda.libdevicefuncs": "libdevicefuncs.py"}
 
-# With them, the decorators of the library group, which files of the other groups import too.
+# With them, `overload`, which files of the language group import too.
 INTERNALS = {
     "cuda.core": "Buffer Device ObjectCode",
     "cuda.core._utils.cuda_utils": "CUDAError",
     "cuda.core.utils": "StridedMemoryView",
     "llvmlite": "ir",
-    "numba": "guvectorize vectorize",
     "numba.core.extending": "intrinsic overload typeof_impl",
-    "numba.cuda": "guvectorize launchconfig vectorize",
+    "numba.cuda": "launchconfig",
     "numba.cuda.core.callconv": "CUDACallConv",
     "numba.cuda.core.pythonapi": "unbox",
     "numba.cuda.cuda_paths": "get_conda_ctk_libdir",

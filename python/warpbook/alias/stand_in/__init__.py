@@ -15,7 +15,7 @@ from warpbook.errors import *  # noqa: F403
 
 #: The release whose behaviour kernels follow.
 __version__ = "0.68.0+warpbook"
-__all__ = ["cuda", "jit", "njit", "prange", "types", *types._TOP_LEVEL]  # noqa: F405
+__all__ = ["cuda", "guvectorize", "jit", "njit", "prange", "types", "vectorize", *types._TOP_LEVEL]  # noqa: F405
 
 globals().update({name: getattr(types, name) for name in types._TOP_LEVEL})
 prange = range
@@ -47,12 +47,26 @@ def jit(signature_or_function: Any = None, *_locals: Any, **_options: Any) -> An
 njit = jit
 
 
+def vectorize(signatures: Any = (), *, target: str = "cpu", **options: Any) -> Any:
+    """Makes a ufunc of a function of scalars. Unless `target="cuda"`, it runs as plain Python."""
+    return _ufuncs(target).vectorize(signatures, **options)
+
+
+def guvectorize(*signatures_and_layout: Any, target: str = "cpu", **options: Any) -> Any:
+    """Makes a generalised ufunc of a function of arrays. Unless `target="cuda"`, it runs as plain Python."""
+    return _ufuncs(target).guvectorize(*signatures_and_layout, **options)
+
+
+def _ufuncs(target: str) -> Any:
+    if target not in ("cpu", "parallel", "cuda"):
+        raise ValueError(f'Unsupported target: {target}. There are "cpu", "parallel" and "cuda"')
+    return importlib.import_module("warpbook.library.vectorizers" if target == "cuda" else f"{__name__}.ufuncs")
+
+
 @functools.cache
 def _note_once() -> None:
-    note = (
-        "Numba is not installed, so @njit functions run as plain Python on the host. `pip install numba` compiles them."
-    )
-    print(f"warpbook: {note}", file=sys.stderr)
+    note = "Numba is not installed, so its functions for the CPU, such as @njit, run as plain Python"
+    print(f"warpbook: {note}. `pip install numba` compiles them.", file=sys.stderr)
 
 
 def __getattr__(name: str) -> Any:
