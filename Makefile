@@ -46,7 +46,7 @@ test-rust: $(STAMPS)/llvm $(STAMPS)/group-test ## the crates' own tests
 	$(LLVM) cargo test --locked --workspace $(ARGS)
 
 test-python: install $(STAMPS)/group-test peer driver browser ## pytest, against the installed wheel
-	WARPBOOK_DUMP_PTX=$(PTX) $(BIN)/pytest --durations=10 $(ARGS)
+	WARPBOOK_DUMP_PTX=$(PTX) $(BIN)/pytest --numprocesses=auto --dist=loadfile --durations=10 $(ARGS)
 
 conformance: ## run numba-cuda's own tests against warpbook
 	@$(MAKE) --no-print-directory --silent install $(STAMPS)/group-test peer >&2
@@ -76,8 +76,9 @@ develop: $(STAMPS)/llvm $(STAMPS)/group-build $(STAMPS)/group-test ## install a 
 	rm -f $(STAMPS)/install
 	$(LLVM) VIRTUAL_ENV=$(CURDIR)/.venv $(BIN)/maturin develop
 
+# The stand-in driver, as the crates' tests build it. Alone it would get other features, and its dependencies a second build.
 driver: $(STAMPS)/llvm
-	$(LLVM) cargo build --locked -p warpbook-test-driver
+	$(LLVM) cargo test --quiet --locked --workspace --no-run
 
 browser:
 	@scripts/browser.sh
@@ -96,12 +97,12 @@ $(STAMPS)/llvm: scripts/llvm.sh | $(STAMPS)
 	scripts/llvm.sh $(BIN)/python build >$@
 
 $(STAMPS)/group-%: pyproject.toml | $(STAMPS)
-	$(PIP) install --no-compile --group $*
+	$(PIP) install --group $*
 	@touch $@
 
 $(STAMPS)/peer: pyproject.toml | $(STAMPS)
 	$(PYTHON) -m venv --without-pip build/peer
-	$(PIP) --python build/peer/bin/python install --no-compile --group peer
+	$(PIP) --python build/peer/bin/python install --group peer
 	@touch $@
 
 $(STAMPS)/wheel: $(SOURCES) $(STAMPS)/llvm $(if $(wildcard dist/*.whl),,FORCE) | $(STAMPS)/group-build

@@ -20,6 +20,7 @@ import kernels  # noqa: E402
 
 CONTENDERS = ("warpbook", "warpbook unchecked", "numba-cuda", "CUDA C")
 ARRAYS = (0, 1, 16)
+SETS = {"everyday": answers.EVERYDAY, "varied": answers.VARIED}
 
 
 def microseconds(cuda, launch, repeats=10):
@@ -42,7 +43,7 @@ def time_c(threads):
     source = Path(kernels.__file__).with_suffix(".cu").read_text()
     ptx = nvrtc.compile_to_ptx(source, "kernels.cu", cuda.get_current_device().compute_capability)
     driver, times = foreign.Driver(), {}
-    for name in answers.NAMES:
+    for name in answers.EVERYDAY:
         launch = answers.make(name, threads)
         program = foreign.Program(driver, "cuda-c", name, ptx, launch)
         program()
@@ -72,7 +73,7 @@ def time_python(contender, threads):
         from warpbook import cuda, float32, int32
     jit = partial(cuda.jit, boundscheck=False) if contender == "warpbook unchecked" else cuda.jit
     times = {}
-    for case in kernels.build(cuda, float32, int32):
+    for case in answers.cases(cuda, float32, int32):
         launch = case.make(threads)
         args = [cuda.to_device(arg) if isinstance(arg, np.ndarray) else arg for arg in launch.args]
         run = partial(jit(case.kernel)[launch.grid, launch.block], *args)
@@ -101,7 +102,7 @@ def main():
         if contender not in options.without:
             command = [sys.executable, __file__, "--threads", str(options.threads), "--only", contender]
             figures[contender] = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-    tables.show_by_workload("Kernel time, µs", {name: found["kernels"] for name, found in figures.items()})
+    tables.show_by_workload("Kernel time, µs", {name: found["kernels"] for name, found in figures.items()}, SETS)
     launches = {name: found["launches"] for name, found in figures.items() if "launches" in found}
     rows = [[arrays, *(column[arrays] for column in launches.values())] for arrays in map(str, ARRAYS)]
     tables.show("Host time of one launch, µs", ["arrays", *launches], rows)

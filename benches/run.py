@@ -8,101 +8,181 @@ import re
 import statistics
 import subprocess
 import sys
+import tempfile
+from collections import namedtuple
 from pathlib import Path
 
 import sessions
 import tables
+from gpu import SETS
 
 from warpbook import toolkit
 
 HERE = Path(__file__).resolve().parent
+PAGE = HERE.parent / "docs/performance.md"
+Sizes = namedtuple("Sizes", "rounds emulator simulator loops grid redefinitions")
+FULL = Sizes(rounds=3, emulator=1 << 16, simulator=1 << 10, loops=1 << 18, grid=10**8, redefinitions=1000)
+QUICK = Sizes(rounds=1, emulator=1 << 10, simulator=1 << 8, loops=1 << 11, grid=10**6, redefinitions=5)
 
 
-def figures(python, script, *arguments):
-    return json.loads(subprocess.run([python, HERE / script, *arguments], stdout=subprocess.PIPE, check=True).stdout)
+class Row(namedtuple("Row", "what peer theirs ours target more_is_better", defaults=[None, False])):
+    """A line of the summary. `target` is the least ratio that the project accepts."""
+
+    def cells(self):
+        ratio = self.ours / self.theirs if self.more_is_better else self.theirs / self.ours
+        target = f"{tables.number(self.target)}×{'' if ratio >= self.target else ', missed'}" if self.target else None
+        return [self.what, self.peer, self.theirs, self.ours, f"{tables.number(ratio)}×", target]
 
 
-def medians(runs):
-    return {name: statistics.median(run[name] for run in runs) for name in runs[0]}
+def by_set(what, peer, theirs, ours, *rest):
+    """A row for each set of workloads, over those that the peer can run."""
+    for label, names in SETS.items():
+        if shared := [name for name in names if name in theirs]:
+            yield Row(f"{what} ({label})", peer, tables.mean(theirs, shared), tables.mean(ours, shared), *rest)
 
 
 def column(report, key):
     return {name: row[key] for name, row in report.items()}
 
 
-def compiling(options):
-    """Yields rows of the summary: what, the peer, its figure, ours, and how many times better ours is."""
-    pythons = {"warpbook": sys.executable, "numba-cuda": options.peer, "cuda-c": options.peer}
-    # In turns, so that a busy spell on the machine meets them all.
-    runs = [
-        {
-            name: figures(python, "workloads/peers.py", name, "--ptxas", toolkit.ptxas())
-            for name, python in pythons.items()
+def medians(runs, key):
+    return {name: statistics.median(run[name][key] for run in runs if name in run) for name in runs[0]}
+
+
+class Bench:
+    """Each part yields rows of the summary. Rounds go in turns, so that a busy spell on the machine meets all sides."""
+
+    PARTS = ("compile", "code", "emulator", "launch", "jupyter", "edits")
+
+    def __init__(self, options, folder):
+        self.peer, self.folder, self.sizes = options.peer, Path(folder), QUICK if options.quick else FULL
+        self.pythons = {"warpbook": sys.executable, "numba-cuda": options.peer, "cuda-c": options.peer}
+        self.remarks = []
+        for name in ("libcuda.so", "libcuda.so.1"):
+            (self.folder / name).symlink_to(Path(options.driver).resolve())
+
+    def output(self, script, *arguments, python=sys.executable, **stand_in):
+        """With settings of the stand-in driver, the script runs on that."""
+        driver = {"LD_LIBRARY_PATH": str(self.folder), "WARPBOOK_DEVICE": "gpu"} if stand_in else {}
+        command, env = [python, HERE / script, *map(str, arguments)], os.environ | driver | stand_in
+        return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, env=env).stdout
+
+    def figures(self, *arguments, **options):
+        return json.loads(self.output(*arguments, **options))
+
+    def compiled_by(self, compiler, *flags, varied=True):
+        report = {}
+        for choice in [[], ["--varied"]] if varied and compiler != "cuda-c" else [[]]:
+            report |= self.figures("workloads/peers.py", compiler, *choice, *flags, python=self.pythons[compiler])
+        return report
+
+    def compile(self):
+        runs = {name: [] for name in [*self.pythons, "edit"]}
+        for _ in range(self.sizes.rounds):
+            runs["edit"].append(self.figures("launches.py", "edit", 256))
+            for name in self.pythons:
+                # One round of the varied set takes numba-cuda a minute.
+                runs[name].append(self.compiled_by(name, varied=name == "warpbook" or not runs[name]))
+        times = {name: medians(runs[name], "warm_ms") for name in self.pythons}
+        times |= {f"warpbook, edit to {end}": medians(runs["edit"], end) for end in ("ptx", "launch")}
+        tables.show_by_workload("Source to PTX, ms", times, SETS)
+        ours, numba, c, edited, launched = times.values()
+        yield from by_set("source to PTX, ms", "numba-cuda", numba, ours, 20)
+        yield from by_set("source to PTX, ms", "NVRTC", c, ours)
+        yield from by_set("edit to a launch's PTX, ms", "numba-cuda", numba, edited, 15)
+        yield from by_set("edit to a launch's end, ms", "numba-cuda, to PTX", numba, launched)
+        numba, ours = (medians(runs[name], "first_ms")["saxpy"] for name in ("numba-cuda", "warpbook"))
+        yield Row("first kernel of a process, ms", "numba-cuda", numba, ours, 15)
+
+    def code(self):
+        flags = "--once", "--ptxas", toolkit.ptxas(), "--keep"
+        reports = {name: self.compiled_by(name, *flags, self.folder / name) for name in self.pythons}
+        reports["warpbook, checked"] = column(reports["warpbook"], "checked")
+        for key, what in [("registers", "registers"), ("sass", "SASS instructions")]:
+            columns = {name: column(report, key) for name, report in reports.items()}
+            tables.show_by_workload(f"Code for sm_90, {what}", columns, SETS)
+            ours, numba, c, checked = columns.values()
+            yield from by_set(f"{what}, unchecked", "CUDA C", c, ours, 1)
+            yield from by_set(f"{what}, unchecked", "numba-cuda", numba, ours)
+            yield from by_set(f"{what}, checked", "numba-cuda, unchecked", numba, checked, 1)
+
+        counts = {}
+        for name in self.pythons:
+            lines = self.output("stand_in.py", "launch", name, self.folder / name, STAND_IN_COUNTS="1").splitlines()
+            counts[name] = {workload: int(count) for workload, count in map(str.split, lines)}
+        tables.show_by_workload("Warp instructions run, unchecked", counts, SETS)
+        yield from by_set("warp instructions, unchecked", "CUDA C", counts["cuda-c"], counts["warpbook"], 1)
+        yield from by_set("warp instructions, unchecked", "numba-cuda", counts["numba-cuda"], counts["warpbook"])
+
+    def emulator(self):
+        columns = {
+            "warpbook": self.figures("launches.py", "emulator", self.sizes.emulator),
+            "Numba's simulator": self.figures("launches.py", "simulator", self.sizes.simulator, python=self.peer),
+            "warpbook, larger": self.figures("launches.py", "emulator", self.sizes.loops),
+            "parallel njit, larger": self.figures("launches.py", "loops", self.sizes.loops, python=self.peer),
         }
-        for _ in range(3)
-    ]
-    times = {name: medians([column(run[name], "warm_ms") for run in runs]) for name in pythons}
-    times["warpbook, to the end of a launch"] = medians(
-        [figures(sys.executable, "launches.py", "edit", "256") for _ in range(3)]
-    )
-    ours, numba, c, launched = tables.show_by_workload("Source to PTX, ms", times).values()
-    yield "source to PTX, ms", "numba-cuda", numba, ours, numba / ours
-    yield "source to PTX, ms", "NVRTC", c, ours, c / ours
-    yield "source to the end of a checked launch, ms", "numba-cuda, to PTX", numba, launched, numba / launched
+        tables.show_by_workload("Threads per second", columns, SETS)
+        ours, simulator, larger, loops = columns.values()
+        yield from by_set("emulator, threads per second", "Numba's simulator", simulator, ours, 10_000, True)
+        yield from by_set("emulator, threads per second", "a loop under parallel njit", loops, larger, None, True)
+        small, large = (self.figures("launches.py", "memory", threads) for threads in (100_000, self.sizes.grid))
+        yield Row(f"peak MiB, launching {self.sizes.grid:,} threads", "warpbook, 100,000 threads", small, large)
 
-    ours, numba = (statistics.median(run[name]["saxpy"]["first_ms"] for run in runs) for name in list(pythons)[:2])
-    yield "first kernel of a process, ms", "numba-cuda", numba, ours, numba / ours
+    def launch(self):
+        times = self.figures("stand_in.py", "overhead", STAND_IN_LAUNCHES="0")
+        bare = times.pop("bare")
+        for arrays, ours in times.items():
+            what = f"host time of a launch with {arrays} array{'s' * (arrays != '1')}, µs"
+            yield Row(what, "a bare ctypes call", bare, ours, 1 / 3 if arrays == "16" else None)
 
-    reports = runs[0] | {"warpbook, checked": column(runs[0]["warpbook"], "checked")}
-    for key, what in [("registers", "registers"), ("sass", "SASS instructions")]:
-        columns = {name: column(report, key) for name, report in reports.items()}
-        ours, numba, c, checked = tables.show_by_workload(f"Code for sm_90, {what}", columns).values()
-        yield f"{what}, unchecked", "CUDA C", c, ours, c / ours
-        yield f"{what}, checked", "numba-cuda, unchecked", numba, checked, numba / checked
+    def jupyter(self):
+        commands = {"ipykernel": [self.peer, "-m", "ipykernel_launcher"]}
+        commands["warpbook"] = [sys.executable, "-m", "warpbook", "kernel"]
+        runs = [{name: sessions.measure(commands[name]) for name in commands} for _ in range(2 * self.sizes.rounds - 1)]
+        yield Row("kernel start to first answer, ms", "ipykernel", *medians(runs, "start").values(), 1.3)
+        yield Row("round trip of a cell, ms", "ipykernel", *medians(runs, "trip").values(), 2)
+        yield Row("idle session, MiB", "ipykernel with numba-cuda", *medians(runs, "memory").values(), 1)
 
-
-def emulating(options):
-    columns = {
-        "warpbook": figures(sys.executable, "launches.py", "emulator", str(1 << 16)),
-        "Numba's simulator": figures(options.peer, "launches.py", "simulator", str(1 << 10)),
-    }
-    ours, simulator = tables.show_by_workload("Threads per second", columns).values()
-    yield "emulator, threads per second", "Numba's simulator", simulator, ours, ours / simulator
-
-
-def launching(options):
-    times = figures(sys.executable, "overhead.py", options.driver)
-    bare = times.pop("bare")
-    for arrays, ours in times.items():
-        yield f"host time of a launch, µs; arrays: {arrays}", "a bare ctypes call", bare, ours, bare / ours
+    def edits(self):
+        """This has no peer, as Numba does not notice a redefinition."""
+        report = self.figures("redefinitions.py", self.sizes.redefinitions)
+        _, resident = report.popitem()
+        rows = [[what, found["ms"], found["compiled"]] for what, found in report.items()]
+        self.remarks.append(tables.markdown(["launches after a cell", "ms", "kernels compiled"], rows))
+        sizes = ", ".join(map(tables.number, resident))
+        self.remarks.append(f"Resident MiB after each fifth of {self.sizes.redefinitions:,} redefinitions: {sizes}.")
+        return []
 
 
-def answering(options):
-    ours = sessions.measure([sys.executable, "-m", "warpbook", "kernel"])
-    theirs = sessions.measure([options.peer, "-m", "ipykernel_launcher"])
-    for what, mine, other in zip(["kernel start to first answer, ms", "round trip of a cell, ms"], ours, theirs):
-        yield what, "ipykernel", other, mine, other / mine
-
-
-PARTS = {"compile": compiling, "emulator": emulating, "launch": launching, "jupyter": answering}
+def machine():
+    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
+    cores = len(os.sched_getaffinity(0))
+    return f"{model[1] if model else platform.machine()}, {cores} cores, Python {platform.python_version()}"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", required=True, help="a Python that has numba-cuda and ipykernel")
     parser.add_argument("--driver", required=True, help="the stand-in driver's library")
-    parser.add_argument("--only", action="append", choices=PARTS)
+    parser.add_argument("--only", action="append", choices=Bench.PARTS)
+    parser.add_argument("--quick", action="store_true", help="small sizes and one round, to see that it all runs")
+    parser.add_argument("--record", action="store_true", help=f"write the summary into docs/{PAGE.name}")
     options = parser.parse_args()
+    if options.record and (options.only or options.quick):
+        parser.error("only a full run can be recorded")
     # A user's settings would change what is measured.
     for name in [name for name in os.environ if name.startswith(("WARPBOOK_", "NUMBA_"))]:
         del os.environ[name]
 
-    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
-    cores = len(os.sched_getaffinity(0))
-    print(f"{model[1] if model else platform.machine()}, {cores} cores, Python {platform.python_version()}")
-    rows = [row for part in options.only or PARTS for row in PARTS[part](options)]
-    rows = [[*row, tables.number(ratio) + "×"] for *row, ratio in rows]
-    tables.show("Summary: above 1×, warpbook is better", ["what", "peer", "peer's", "warpbook's", "ratio"], rows)
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(options, folder)
+        rows = [row.cells() for part in options.only or Bench.PARTS for row in getattr(bench, part)()]
+    pieces = [f"Measured on: {machine()}. Above 1×, warpbook is better."]
+    pieces += [tables.markdown(["what", "peer", "peer's", "warpbook's", "ratio", "target"], rows)] if rows else []
+    summary = "\n\n".join(pieces + bench.remarks)
+    print(f"\n{summary}")
+    if options.record:
+        PAGE.write_text(re.sub(r"(?s)(?<=## Figures\n\n).*?(?=\n\n## )", lambda _: summary, PAGE.read_text(), count=1))
 
 
 if __name__ == "__main__":

@@ -7,23 +7,32 @@ def number(value):
     """Three significant digits, and no exponent."""
     if isinstance(value, str):
         return value
-    return "" if value is None else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return "" if value is None else f"{float(f'{value:.3g}'):,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def markdown(header, rows):
+    lines = [[number(cell) for cell in row] for row in [header, *rows]]
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    is_text = [all(isinstance(cell, str) and not cell[:1].isdigit() for cell in column) for column in zip(*rows)]
+    lines.insert(1, ["-" * (width - 1) + ("-" if text else ":") for width, text in zip(widths, is_text)])
+    padders = [str.ljust if text else str.rjust for text in is_text]
+    cells = [[pad(cell, width) for pad, cell, width in zip(padders, line, widths)] for line in lines]
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
 
 
 def show(title, header, rows):
-    lines = [[number(cell) for cell in row] for row in [header, *rows]]
-    widths = [max(map(len, column)) for column in zip(*lines)]
-    lines.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
-    print(f"\n{title}\n")
-    for first, *rest in lines:
-        print("| " + " | ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]) + " |", flush=True)
+    print(f"\n{title}\n\n{markdown(header, rows)}", flush=True)
 
 
-def show_by_workload(title, columns):
-    """Shows columns of figures by workload, and returns their geometric means over the workloads that all have."""
-    names = list(max(columns.values(), key=len))
-    shared = [name for name in names if all(name in column for column in columns.values())]
-    means = {label: geometric_mean(column[name] for name in shared) for label, column in columns.items()}
-    rows = [[name, *(column.get(name) for column in columns.values())] for name in names]
-    show(title, ["workload", *columns], [*rows, ["geometric mean", *means.values()]])
-    return means
+def mean(column, names):
+    return geometric_mean(column[name] for name in names)
+
+
+def show_by_workload(title, columns, sets):
+    """Shows columns of figures by workload, with a geometric mean for each set that a column has in full."""
+    rows = []
+    for label, names in sets.items():
+        rows += [[name, *(column.get(name) for column in columns.values())] for name in names]
+        means = [mean(column, names) if column.keys() >= set(names) else None for column in columns.values()]
+        rows.append([f"geometric mean, {label}", *means])
+    show(title, ["workload", *columns], [row for row in rows if any(row[1:])])

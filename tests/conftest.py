@@ -42,7 +42,7 @@ def peer_python():
 @pytest.fixture(scope="session")
 def stand_in_env(tmp_path_factory):
     """Environment variables under which a subprocess takes the stand-in libcuda.so for a GPU's driver."""
-    library = made(ROOT / "target/debug/libcuda_stand_in.so", "driver")
+    library = made(ROOT / "target/debug/deps/libcuda_stand_in.so", "driver")
     folder = tmp_path_factory.mktemp("driver")
     for name in ("libcuda.so", "libcuda.so.1"):
         (folder / name).symlink_to(library)

@@ -112,11 +112,10 @@ class Program:
 
 def main(compiler, folder, threads):
     driver = Driver()
-    for name in answers.NAMES:
-        ptx = Path(folder, f"{name}.ptx").read_text()
-        program = Program(driver, compiler, name, ptx, answers.make(name, int(threads)))
+    for path in sorted(Path(folder).glob("*.ptx")):
+        program = Program(driver, compiler, path.stem, path.read_text(), answers.make(path.stem, int(threads)))
         program()
-        np.save(Path(folder, name), program.output())
+        np.save(path.with_suffix(".npy"), program.output())
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ def notebook(tmp_path_factory):
         yield client
 
 
-@pytest.mark.parametrize("name", answers.NAMES)
+@pytest.mark.parametrize("name", answers.EVERYDAY)
 def test_workload_in_a_notebook(notebook, name, tmp_path):
     response = notebook.run(workload_cells.launching(name, THREADS, tmp_path))
     assert response.result is None
@@ -74,7 +74,7 @@ def output_in(terminal, cell):
     return shown[echo.end() :].strip()
 
 
-@pytest.mark.parametrize("name", answers.NAMES)
+@pytest.mark.parametrize("name", answers.EVERYDAY)
 def test_workload_in_a_terminal(terminal, name, tmp_path):
     assert output_in(terminal, workload_cells.launching(name, THREADS, tmp_path)) == ""
     assert_answer(name, tmp_path)
@@ -86,13 +86,13 @@ def test_view_in_a_terminal(terminal, view):
 
 
 def test_workloads_and_views_from_a_pipe(warpbook_command, tmp_path):
-    cells = SET_UP + [workload_cells.launching(name, THREADS, tmp_path) for name in answers.NAMES]
+    cells = SET_UP + [workload_cells.launching(name, THREADS, tmp_path) for name in answers.EVERYDAY]
     cells += [cell for view in VIEWS for cell in ("print('\\0')", view)]
     result = subprocess.run(
         [warpbook_command], input="\n\n".join(cells), capture_output=True, text=True, cwd=tmp_path, timeout=600
     )
     assert (result.returncode, result.stderr) == (0, "")
-    for name in answers.NAMES:
+    for name in answers.EVERYDAY:
         assert_answer(name, tmp_path)
     for view, text in zip(VIEWS, result.stdout.split("\0")[1:], strict=True):
         assert_shows(view, text)

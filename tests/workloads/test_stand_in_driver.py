@@ -21,4 +21,4 @@ def test_the_gpu_tests_pass(root, stand_in_env):
 def test_kernels_and_launches_are_timed(root, stand_in_env):
     table = run(["benches/gpu.py", "--threads", "1024", "--without", "numba-cuda"], root, stand_in_env)
     labels = [line.split("|")[1].strip() for line in table.splitlines() if line.startswith("|")]
-    assert {*answers.NAMES, "geometric mean", "0", "1", "16"} <= set(labels)
+    assert {*answers.MAKERS, "geometric mean, everyday", "geometric mean, varied", "0", "1", "16"} <= set(labels)

@@ -21,7 +21,7 @@ def definitions():
     source = (HERE / "kernels.py").read_text()
     (build,) = [node for node in ast.parse(source).body if getattr(node, "name", None) == "build"]
     return {
-        node.name: ("@cuda.jit\n" if node.name in answers.NAMES else "@cuda.jit(device=True)\n")
+        node.name: ("@cuda.jit\n" if node.name in answers.EVERYDAY else "@cuda.jit(device=True)\n")
         + textwrap.dedent(ast.get_source_segment(source, node, padded=True))
         for node in build.body
         if isinstance(node, ast.FunctionDef) and not node.name.startswith("make_")
