@@ -37,20 +37,20 @@ def main(redefinitions=5000):
         shell.run_cell(cell).raise_error()
 
     def launch(names):
-        """The milliseconds that launching these takes, and how many of them that compiled."""
+        """The milliseconds that launching these takes, and how many kernels and functions that typed."""
         kernels = [shell.user_ns[name] for name in names]
         start = time.perf_counter()
         for each in kernels:
             each[1, 1](shell.user_ns["out"])
         elapsed = time.perf_counter() - start
         now = {name: each._compiled()[-1] for name, each in zip(names, kernels)}
-        compiled = sum(name not in code or not now[name].shares_code_with(code[name]) for name in names)
+        compiled = [now[name] for name in names if name not in code or not now[name].shares_code_with(code[name])]
         code.update(now)
-        return 1e3 * elapsed, compiled
+        return 1e3 * elapsed, len(compiled), sum(len(each.typed()) for each in compiled)
 
     def after(cells, names):
-        times, counts = zip(*(run(cell) or launch(names) for cell in cells))
-        return {"ms": statistics.median(times), "compiled": max(counts)}
+        times, kernels, functions = zip(*(run(cell) or launch(names) for cell in cells))
+        return {"ms": statistics.median(times), "kernels compiled": kernels[-1], "functions typed": functions[-1]}
 
     def resident():
         gc.collect()

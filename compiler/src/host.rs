@@ -89,7 +89,6 @@ pub enum ArrayData {
 /// A Python function that can be compiled, decorated or not.
 #[derive(Clone, Debug)]
 pub struct Function {
-    /// Functions with one id are taken to be equal in every way.
     pub id: ObjectId,
     pub definition: Definition,
     /// `None` for a plain function, which takes its caller's.
@@ -144,7 +143,8 @@ pub enum ObjectKind {
 
 impl PartialEq for Function {
     fn eq(&self, other: &Function) -> bool {
-        self.id == other.id && (self.id.0 != 0 || self.definition == other.definition)
+        (self.id, &self.definition, &self.options) == (other.id, &other.definition, &other.options)
+            && (&self.signatures, &self.receiver) == (&other.signatures, &other.receiver)
     }
 }
 

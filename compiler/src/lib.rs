@@ -22,9 +22,10 @@ mod program;
 
 pub use diagnostic::{Diagnostic, ErrorClass};
 pub use facts::Facts;
+pub use front::Memo;
 pub use host::{Constant, Dependency, Function, Host, ObjectId, Query};
 pub use options::{Entry, Options, Request, Target};
-pub use program::{CodegenError, Inference, LlvmStage, Program, Ptx, infer};
+pub use program::{CodegenError, Inference, LlvmStage, Program, Ptx, infer, infer_again};
 pub use source::{Definition, SourceFile, Span};
 pub use trace::Trace;
 pub use types::{Number, Signature, Type};

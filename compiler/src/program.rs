@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::back;
 use crate::diagnostic::Diagnostic;
 use crate::fault::{self, Fault, Record};
-use crate::front::{self, Typed};
+use crate::front::{self, Memo, Typed};
 use crate::host::{Dependency, External, Host};
 use crate::ir::{self, Exit, Op};
 use crate::options::{Request, Target};
@@ -22,7 +22,16 @@ pub struct Inference {
 
 /// Types a function and all that it calls.
 pub fn infer(request: &Request, host: &mut dyn Host) -> Inference {
-    let (typed, trace, dependencies) = front::translate(request, host);
+    translate(request, host, None)
+}
+
+/// As [`infer`], but it takes unchanged device functions from `memo`, and leaves its own there if it succeeds.
+pub fn infer_again(request: &Request, host: &mut dyn Host, memo: &mut Memo) -> Inference {
+    translate(request, host, Some(memo))
+}
+
+fn translate(request: &Request, host: &mut dyn Host, memo: Option<&mut Memo>) -> Inference {
+    let (typed, trace, dependencies) = front::translate(request, host, memo);
     let program = typed.and_then(|typed| {
         let internal =
             |problem| Diagnostic::new(request.function.definition.span(), format!("internal compiler error {problem}"));

@@ -20,6 +20,8 @@ pub struct FunctionTrace {
     pub returns: Option<Type>,
     /// In the order of inference. A loop's body appears once, with its final types; an unrolled one, once per item.
     pub events: Vec<Event>,
+    /// It was taken from a [`crate::Memo`], and not typed again.
+    pub recalled: bool,
 }
 
 #[derive(Clone, Debug)]

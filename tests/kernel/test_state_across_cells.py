@@ -169,6 +169,16 @@ def test_specialisations_past_the_limit_replace_the_oldest(cells):
     assert len(cells["f"].signatures) == 256
 
 
+def test_a_large_program_follows_its_globals_and_names_a_misspelt_one(cells):
+    cells("GAIN = 1\ndef f(x):\n" + f"    # {'long ' * 20}\n" * 250 + "    return x * GAIN\n" + kernel("f(3)"))
+    assert cells.answer() == 3
+    cells("GAIN = 2")
+    assert cells.answer() == 6
+    cells("GAINS = GAIN; del GAIN")
+    with pytest.raises(TypingError, match="GAINS"):
+        cells.answer()
+
+
 def definition(rng, name):
     """A cell that binds `name`. A function reads the globals, and calls only those after it."""
     if name in "ABT":

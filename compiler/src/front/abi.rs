@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::arguments::{Arguments, Parameter, Passing};
 use super::instance::Finished;
+use super::memo::Premise;
 use super::{Array, Fallible, Frame, Value, error};
 use crate::diagnostic::ErrorClass;
 use crate::host::{Abi, External};
@@ -162,6 +163,7 @@ impl Frame<'_> {
         if self.unit.externals.iter().any(conflicts) {
             return Err(error(format!("{} is declared twice, with different signatures", external.name)));
         }
+        self.premises.push(Premise::SideEffect);
         if !self.unit.externals.contains(external) {
             self.unit.externals.push(external.clone());
         }

@@ -9,6 +9,7 @@ use super::Value;
 use super::flow::{Env, Path};
 use super::instance::InstanceId;
 use super::loops::Exits;
+use super::memo::Premise;
 use super::unit::Unit;
 use crate::diagnostic::Diagnostic;
 use crate::host::{Function, Host};
@@ -36,6 +37,8 @@ pub(crate) struct Frame<'a> {
     pub(super) reachable: bool,
     pub(super) declared_return: Option<Type>,
     pub(super) log: Log,
+    /// Of every walk so far, as an undone one may still have widened a type.
+    pub(super) premises: Vec<Premise>,
     /// The loops around the current statement, outermost first.
     pub(super) loops: Vec<Exits>,
     /// Which item each unrolled loop around the current statement is at.
@@ -99,6 +102,7 @@ impl<'a> Frame<'a> {
             reachable: true,
             declared_return: None,
             log: Log::default(),
+            premises: Vec::new(),
             loops: Vec::new(),
             unrolled: Vec::new(),
             unrolled_too_far: false,

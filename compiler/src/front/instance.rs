@@ -6,10 +6,11 @@ use itertools::Itertools;
 use ruff_text_size::Ranged;
 
 use super::frame::with_stack;
+use super::memo::Premise;
 use super::unit::Unit;
 use super::{Error, Fallible, Frame, Value, error};
 use crate::diagnostic::Diagnostic;
-use crate::fault::{Exception, MAX_RECURSION, Piece};
+use crate::fault::{Exception, MAX_RECURSION, Piece, Site};
 use crate::host::{Function, Host};
 use crate::ir::{self, BlockId, Exit, FunctionId, Op};
 use crate::options::Options;
@@ -50,6 +51,7 @@ pub(super) enum Instance {
     Done(Box<Finished>),
 }
 
+#[derive(Clone)]
 pub(super) struct Finished {
     pub function: ir::Function,
     pub returns: Type,
@@ -61,6 +63,7 @@ pub(super) struct Finished {
     pub failed: bool,
     pub calls: Vec<InstanceId>,
     pub recursive: bool,
+    pub premises: Vec<Premise>,
 }
 
 impl Frame<'_> {
@@ -72,7 +75,7 @@ impl Frame<'_> {
         {
             key.constants = parts.iter().map(|&part| self.ir.known(part)).collect();
         }
-        let mut id = self.unit.instance(self.host, &key)?;
+        let mut id = self.instance(&key)?;
         // Constant arguments may give it a shape that it needs, or prune the branch that failed.
         if let Instance::Done(generic) = &self.unit.instances[id].1
             && !generic.errors.is_empty()
@@ -81,7 +84,7 @@ impl Frame<'_> {
             && parts.iter().any(|&part| self.ir.known(part).is_some())
         {
             key.constants = parts.iter().map(|&part| self.ir.known(part)).collect();
-            id = self.unit.instance(self.host, &key)?;
+            id = self.instance(&key)?;
         }
         self.log.calls.push(id);
         let (returns, constants, errors) = match &mut self.unit.instances[id].1 {
@@ -109,6 +112,10 @@ impl Frame<'_> {
         };
         self.trace(self.here, &returns, Step::Call { name: name.into(), arguments: key.arguments[skipped..].to_vec() });
         Ok(Value::new(returns, results))
+    }
+
+    fn instance(&mut self, key: &Key) -> Fallible<InstanceId> {
+        self.unit.instance(self.host, key).inspect(|&id| self.premises.push(Premise::Callee(id)))
     }
 
     /// Binds the parameters, types the body, and gives the result where all returns meet.
@@ -153,14 +160,25 @@ impl Frame<'_> {
             parameters,
             returns: (!failed).then(|| returns.clone()),
             events: self.log.events,
+            recalled: false,
         };
         let (errors, calls) = (self.log.errors, self.log.calls);
-        Finished { function: self.ir.function, returns, constants, trace, errors, failed, calls, recursive: false }
+        Finished {
+            function: self.ir.function,
+            returns,
+            constants,
+            trace,
+            errors,
+            failed,
+            calls,
+            recursive: false,
+            premises: self.premises,
+        }
     }
 }
 
 impl Unit {
-    fn instance(&mut self, host: &mut dyn Host, key: &Key) -> Fallible<InstanceId> {
+    pub(super) fn instance(&mut self, host: &mut dyn Host, key: &Key) -> Fallible<InstanceId> {
         if let Some(&id) = self.index.get(key) {
             return Ok(id);
         }
@@ -176,7 +194,8 @@ impl Unit {
         let mut assumed = key.returns.clone().unwrap_or(Type::UNKNOWN);
         self.instances.push((key.clone(), Instance::Open { assumed: assumed.clone(), recursive: false }));
         for round in 1.. {
-            let mut done = with_stack(|| self.specialise(host, key, &assumed));
+            let recalled = if round == 1 { with_stack(|| self.recall(host, key)) } else { None };
+            let mut done = recalled.unwrap_or_else(|| with_stack(|| self.specialise(host, key, &assumed)));
             done.recursive = matches!(self.instances[id].1, Instance::Open { recursive: true, .. });
             if done.recursive && done.returns != assumed && round < MAX_ROUNDS && !done.returns.is_unknown() {
                 // All that was typed since rests on the wrong assumption.
@@ -245,7 +264,12 @@ impl Unit {
         if matches!(self.entry, crate::Entry::Launch { checked: true, .. }) {
             let message = vec![Piece::Text(format!("recursion is deeper than the limit of {MAX_RECURSION} calls"))];
             let at = span.range.start as u32;
-            let site = self.site(Exception::Builtin("RecursionError"), definition.name(), span, message);
+            let site = self.site(Site {
+                exception: Exception::Builtin("RecursionError"),
+                function: definition.name().into(),
+                span,
+                message,
+            });
             let guard = ir::Instruction {
                 op: Op::Descend(site),
                 arguments: ir::Values::new(),

@@ -5,11 +5,8 @@ use std::sync::Arc;
 use super::{Array, Fallible, Frame, Value, advice, error};
 use crate::diagnostic::ErrorClass;
 use crate::host::Constant;
-use crate::ir::{self, Binary, Compare, Op, Space, Storage, StorageId, Ty};
+use crate::ir::{self, Binary, Compare, Op, Space, Storage, Ty};
 use crate::types::{ArrayType, Field, Layout, RecordType, Type};
-
-/// The size of a module's constant bank, less some room for libdevice's tables.
-const CONSTANT_BYTES: u64 = 60 << 10;
 
 impl Frame<'_> {
     /// `align` is what is known of the address. A record or a string is not copied: its value refers to the memory.
@@ -132,46 +129,27 @@ impl Frame<'_> {
         let kind = if matches!(space, Space::Local) { Type::tuple(vec![ty.clone()]) } else { ty.clone() };
         let id = *self.declared.entry((self.here, kind, size)).or_insert_with(|| {
             let name = self.target.as_deref().unwrap_or("array").into();
-            self.unit.storage.push(Storage { name, space, shape, size, align });
-            StorageId(self.unit.storage.len() as u32 - 1)
+            self.unit.store(Storage { name, space, shape, size, align })
         });
         self.ir.compute(Op::Address(id), &[], Ty::Ptr)
     }
 
-    /// The address of these bytes. Those that constant memory has no more room for go to global memory.
+    /// The address of these bytes.
     pub fn read_only(&mut self, name: &str, bytes: Arc<[u8]>, align: u64) -> ir::Value {
-        let size = bytes.len() as u64;
-        let is_constant = |space: &Space| matches!(space, Space::Constant(_));
-        let holds = |storage: &Storage| match &storage.space {
-            Space::Constant(held) | Space::Global(held) => {
-                storage.align >= align && (Arc::ptr_eq(held, &bytes) || *held == bytes)
-            }
-            _ => false,
-        };
-        let index = self.unit.storage.iter().position(holds).unwrap_or_else(|| {
-            let constants = self.unit.storage.iter().filter(|storage| is_constant(&storage.space));
-            let used: u64 = constants.map(|storage| storage.size.next_multiple_of(16)).sum();
-            let space = if used + size > CONSTANT_BYTES {
-                Space::Global(bytes.clone())
-            } else {
-                Space::Constant(bytes.clone())
-            };
-            self.unit.storage.push(Storage { name: name.into(), space, shape: Vec::new(), size, align });
-            self.unit.storage.len() - 1
-        });
-        self.ir.compute(Op::Address(StorageId(index as u32)), &[], Ty::Ptr)
+        let id = self.unit.read_only(name, &bytes, align);
+        self.ir.compute(Op::Address(id), &[], Ty::Ptr)
     }
 
     /// A scratch place in the frame, for a result that a callee writes through a pointer.
     pub fn scratch(&mut self, size: u64) -> ir::Value {
-        self.unit.storage.push(Storage {
+        let id = self.unit.store(Storage {
             name: "result".into(),
             space: Space::Local,
             shape: Vec::new(),
             size,
             align: size.next_power_of_two().min(16),
         });
-        self.ir.compute(Op::Address(StorageId(self.unit.storage.len() as u32 - 1)), &[], Ty::Ptr)
+        self.ir.compute(Op::Address(id), &[], Ty::Ptr)
     }
 
     pub fn product(&mut self, factors: &[ir::Value]) -> ir::Value {

@@ -4,7 +4,7 @@ use ruff_python_ast::{self as ast, Expr};
 use ruff_text_size::Ranged;
 
 use super::{Fallible, Fragment, Frame, Value, error};
-use crate::fault::{Exception, MAX_VALUES, Piece};
+use crate::fault::{Exception, MAX_VALUES, Piece, Site};
 use crate::host::{Constant, ObjectKind};
 use crate::ir::{self, Cast, Exit, SiteId, Ty};
 use crate::types::Number;
@@ -71,7 +71,8 @@ impl Frame<'_> {
     }
 
     pub(super) fn site(&mut self, exception: Exception, message: Vec<Piece>) -> SiteId {
-        self.unit.site(exception, self.definition.name(), self.definition.at(self.here), message)
+        let (function, span) = (self.definition.name().into(), self.definition.at(self.here));
+        self.unit.site(Site { exception, function, span, message })
     }
 
     /// Raises one of Python's exceptions if the condition holds.

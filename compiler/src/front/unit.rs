@@ -1,18 +1,23 @@
 //! One compilation: the entry, all that it calls, and all that it asked of the host.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use super::Frame;
 use super::instance::{Finished, Instance, InstanceId, Key};
+use super::memo::{Memo, Premise};
 use crate::builtins;
 use crate::diagnostic::Diagnostic;
-use crate::fault::{Exception, Piece, Site};
+use crate::fault::Site;
 use crate::host::{Constant, Dependency, External, Host, ObjectId, Query};
-use crate::ir::{self, FunctionId, Op, SiteId};
+use crate::ir::{self, FunctionId, Op, SiteId, Space, Storage, StorageId};
 use crate::options::{Entry, Request};
-use crate::source::Span;
 use crate::trace::Trace;
 use crate::types::Type;
+
+/// The size of a module's constant bank, less some room for libdevice's tables.
+const CONSTANT_BYTES: u64 = 60 << 10;
 
 pub(super) struct Unit {
     pub entry: Entry,
@@ -23,10 +28,11 @@ pub(super) struct Unit {
     /// A limit on instances was reached, so nothing is worth a second try.
     pub exhausted: bool,
     pub cooperative: bool,
-    pub storage: Vec<ir::Storage>,
+    pub storage: Vec<Storage>,
     pub parameters: Vec<ir::Parameter>,
-    pub externals: Vec<std::sync::Arc<External>>,
-    sites: Vec<Site>,
+    pub externals: Vec<Arc<External>>,
+    pub sites: Vec<Site>,
+    pub memo: Memo,
     dependencies: Vec<Dependency>,
     answered: FxHashMap<Query, usize>,
 }
@@ -35,7 +41,7 @@ pub(super) struct Unit {
 pub(crate) struct Typed {
     pub module: ir::Module,
     pub returns: Type,
-    pub externals: Vec<std::sync::Arc<External>>,
+    pub externals: Vec<Arc<External>>,
     pub recursive: bool,
     pub cooperative: bool,
 }
@@ -43,6 +49,7 @@ pub(crate) struct Typed {
 pub(crate) fn translate(
     request: &Request,
     host: &mut dyn Host,
+    memo: Option<&mut Memo>,
 ) -> (Result<Typed, Vec<Diagnostic>>, Trace, Vec<Dependency>) {
     let mut unit = Unit {
         entry: request.entry.clone(),
@@ -55,12 +62,16 @@ pub(crate) fn translate(
         parameters: Vec::new(),
         externals: Vec::new(),
         sites: Vec::new(),
+        memo: memo.as_deref().cloned().unwrap_or_default(),
         dependencies: Vec::new(),
         answered: FxHashMap::default(),
     };
     let function = &request.function;
     let options = function.options.clone().unwrap_or_default();
     let entry = Frame::new(&mut unit, host, function.definition.clone(), function.clone(), options).entry(request);
+    if let Some(memo) = memo.filter(|_| !entry.failed) {
+        *memo = Memo::of(&unit);
+    }
     let mut errors: Vec<Diagnostic> = entry.errors.clone();
     let returns = entry.returns.clone();
     let reached = reach(entry, unit.instances);
@@ -107,25 +118,54 @@ fn reach(entry: Finished, instances: Vec<(Key, Instance)>) -> Vec<Finished> {
 }
 
 impl Unit {
-    pub fn site(&mut self, exception: Exception, function: &str, span: Span, message: Vec<Piece>) -> SiteId {
-        self.sites.push(Site { exception, function: function.into(), span, message });
+    pub fn site(&mut self, site: Site) -> SiteId {
+        self.sites.push(site);
         SiteId(self.sites.len() as u32 - 1)
+    }
+
+    pub fn store(&mut self, storage: Storage) -> StorageId {
+        self.storage.push(storage);
+        StorageId(self.storage.len() as u32 - 1)
+    }
+
+    /// Equal bytes are kept once. Those that constant memory has no more room for go to global memory.
+    pub fn read_only(&mut self, name: &str, bytes: &Arc<[u8]>, align: u64) -> StorageId {
+        let holds = |storage: &Storage| match &storage.space {
+            Space::Constant(held) | Space::Global(held) => {
+                storage.align >= align && (Arc::ptr_eq(held, bytes) || held == bytes)
+            }
+            _ => false,
+        };
+        if let Some(index) = self.storage.iter().position(holds) {
+            return StorageId(index as u32);
+        }
+        let constants = self.storage.iter().filter(|storage| matches!(storage.space, Space::Constant(_)));
+        let (used, size): (u64, _) = (constants.map(|it| it.size.next_multiple_of(16)).sum(), bytes.len() as u64);
+        let space = if used + size > CONSTANT_BYTES { Space::Global } else { Space::Constant };
+        self.store(Storage { name: name.into(), space: space(bytes.clone()), shape: Vec::new(), size, align })
+    }
+
+    pub fn ask(&mut self, host: &mut dyn Host, query: &Query) -> Option<Constant> {
+        let index = *self.answered.entry(query.clone()).or_insert_with(|| {
+            self.dependencies.push(Dependency { query: query.clone(), answer: host.answer(query) });
+            self.dependencies.len() - 1
+        });
+        self.dependencies[index].answer.clone()
     }
 }
 
 impl Frame<'_> {
     pub fn require_cooperative_launch(&mut self) {
         self.unit.cooperative = true;
+        self.premises.push(Premise::SideEffect);
     }
 
     pub(super) fn ask(&mut self, query: Query) -> Option<Constant> {
         if let Query::Name(ObjectId(0), name) | Query::Attribute(ObjectId(0), name) = &query {
             return builtins::routine_global(name, matches!(query, Query::Attribute(..)));
         }
-        let index = *self.unit.answered.entry(query).or_insert_with_key(|query| {
-            self.unit.dependencies.push(Dependency { query: query.clone(), answer: self.host.answer(query) });
-            self.unit.dependencies.len() - 1
-        });
-        self.unit.dependencies[index].answer.clone()
+        let answer = self.unit.ask(self.host, &query);
+        self.premises.push(Premise::Answer(Dependency { query, answer: answer.clone() }));
+        answer
     }
 }

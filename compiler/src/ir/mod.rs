@@ -42,9 +42,12 @@ handles! {
     Value,
     BlockId,
     FunctionId,
-    StorageId,
-    SiteId
+    StorageId
 }
+
+/// A place that can fault, in [`Module::sites`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct SiteId(pub u32);
 
 pub(crate) type Values = SmallVec<[Value; 4]>;
 
@@ -98,7 +101,7 @@ pub(crate) enum Role {
     Integer,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Function {
     /// The entry's is its symbol. The others' are Python names, which may repeat and need not be ASCII.
     pub name: String,
@@ -150,6 +153,8 @@ pub(crate) struct Flags {
     pub no_signed_wrap: bool,
     pub no_unsigned_wrap: bool,
     pub positive_divisor: bool,
+    /// An offset may lead out of its allocation, for a later one to come back.
+    pub strays: bool,
 }
 
 #[derive(Clone, Debug, Default)]
