@@ -60,9 +60,10 @@ bench: install $(STAMPS)/group-test peer ## measure beside the peers
 	$(BIN)/python benches/run.py --peer build/peer/bin/python --driver target/release/libcuda_stand_in.so $(ARGS)
 
 gpu-check: wheel ## pack the checks that need a GPU into build/gpu-check, and run them if there is one
-	$(BIN)/python scripts/pack_gpu_check.py build/gpu-check $(ARGS)
+	$(BIN)/python scripts/pack_gpu_check.py dist/*.whl build/gpu-check $(ARGS)
 	@if nvidia-smi -L >/dev/null 2>&1; then \
-		$(MAKE) --no-print-directory peer && $(BIN)/python scripts/pack_gpu_check.py build/gpu-check-here --python here && \
+		$(MAKE) --no-print-directory peer && \
+		$(BIN)/python scripts/pack_gpu_check.py dist/*.whl build/gpu-check-here --python here && \
 		PYTHON=$(CURDIR)/build/peer/bin/python build/gpu-check-here/run; \
 	else \
 		echo "There is no GPU here. Copy build/gpu-check to a machine with one, and start its \`run\`."; \

@@ -147,8 +147,8 @@ class Bench:
         """This has no peer, as Numba does not notice a redefinition."""
         report = self.figures("redefinitions.py", self.sizes.redefinitions)
         _, resident = report.popitem()
-        rows = [[what, found["ms"], found["compiled"]] for what, found in report.items()]
-        self.remarks.append(tables.markdown(["launches after a cell", "ms", "kernels compiled"], rows))
+        rows = [[what, *found.values()] for what, found in report.items()]
+        self.remarks.append(tables.markdown(["launches after a cell", *next(iter(report.values()))], rows))
         sizes = ", ".join(map(tables.number, resident))
         self.remarks.append(f"Resident MiB after each fifth of {self.sizes.redefinitions:,} redefinitions: {sizes}.")
         return []
