@@ -154,6 +154,11 @@ def test_cuda_c_links_even_where_the_driver_is_older_than_nvrtc():
 
 
 def test_a_failed_jit_shows_its_log():
-    text = ".version 7.0\n.target sm_70\n.address_size 64\n.visible .func triple() { frobnicate; }\n"
+    text = """
+        .version 7.0
+        .target sm_70
+        .address_size 64
+        .visible .func (.param .b32 result) triple(.param .b32 x) { frobnicate; }
+    """
     with pytest.raises(LinkerError, match="frobnicate"):
         call_linked(cuda.PTXSource(text))

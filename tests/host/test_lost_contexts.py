@@ -13,10 +13,6 @@ def store(x, i):
     x[i] = 1
 
 @cuda.jit(boundscheck=False)
-def store_unchecked(x, i):
-    x[i] = 1
-
-@cuda.jit(boundscheck=False)
 def spin_unchecked(x):
     while cuda.atomic.add(x, 0, 0) == 0:
         pass
@@ -28,21 +24,26 @@ RECOVERIES = pytest.mark.parametrize(("recovers", "name"), [("1", "Stand-in GPU 
 
 
 @RECOVERIES
-def test_a_notebook_is_told_once_of_a_lost_context(stand_in_env, recovers, name):
-    with KernelClient(stand_in_env | {"STAND_IN_RECOVERS": recovers}) as notebook:
-        notebook.run(DEFINE)
-        error = notebook.run("store_unchecked[1, 1](old, 1 << 40)").error
-        assert "context is lost" in error["evalue"] and "ILLEGAL_ADDRESS" in error["evalue"]
-        assert notebook.run("int(kept.sum())").result == "3"
-        assert "its values are gone" in notebook.run("old").result
-        for cell in ("old[0]", "cuda.to_device([1])", "store[1, 1](old, 0)", "%show old"):
-            assert "%device reset" in notebook.run(cell).error["evalue"]
-        assert name in notebook.run("%device reset").bundles[0]["text/plain"]
-        assert notebook.run(WORKS).result == f"([0, 1], {name!r})"
-        assert "closed or reset" in notebook.run("store[1, 1](old, 0)").error["evalue"]
-        if recovers == "0":
-            assert "until Python restarts" in notebook.run("%device gpu").error["evalue"]
-            assert notebook.run("int(new[1])").result == "1"
+def test_a_lost_context_is_said_once_and_close_gets_a_working_device(run, recovers, name):
+    script = f"""
+        import warnings
+        old = cuda.to_device(np.zeros(2))
+        store_unchecked[1, 1](old, 1 << 40)
+        with pytest.raises(ContextError, match="context is lost.*ILLEGAL_ADDRESS"):
+            cuda.synchronize()
+        assert _native.device_facts()["lost"]
+        with warnings.catch_warnings(record=True) as caught:
+            cuda.close()
+        assert cuda.get_current_device().name == {name!r}
+        new = cuda.to_device([0, 0])
+        if {recovers} == 0:
+            assert "until Python restarts" in str(caught.pop().message)
+            with pytest.raises(CudaSupportError, match="until Python restarts"):
+                _native.reset_device("gpu")
+        store[1, 1](new, 1)
+        assert list(new) == [0, 1] and not caught
+    """
+    run(script, STAND_IN_RECOVERS=recovers)
 
 
 @RECOVERIES

@@ -109,3 +109,11 @@ def test_after_close_old_things_raise_and_kernels_work():
         new = np.array(host)
         increment[1, 2](new)
         assert new.tolist() == [2, 2]
+
+
+def test_the_spellings_of_older_programs():
+    device = cuda.get_current_device()
+    assert device.name.decode("utf-8") == device.name
+    assert device.COMPUTE_CAPABILITY == device.compute_capability
+    assert device.MAX_THREADS_PER_MULTI_PROCESSOR == 2048
+    assert cuda.runtime.get_version() == cuda.cudadrv.runtime.runtime.get_version() >= (12, 4)

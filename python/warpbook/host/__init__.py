@@ -1,7 +1,9 @@
 """The host API: device arrays, pinned memory, streams, events and devices. `warpbook.cuda` re-exports it."""
 
+from warpbook.host import devices, runtime
 from warpbook.host._allocate import as_cuda_array, device_array, device_array_like, is_cuda_array, to_device
 from warpbook.host._array import from_cuda_array_interface
+from warpbook.host._memory import MemoryPointer
 from warpbook.host._pinned import (
     managed_array,
     mapped,
@@ -21,6 +23,7 @@ from warpbook.host._streams import (
     stream,
 )
 from warpbook.host.devices import (
+    MemoryInfo,
     close,
     cuda_error,
     defer_cleanup,
@@ -42,6 +45,8 @@ from warpbook.host.error import CudaSupportError
 
 __all__ = [
     "CudaSupportError",
+    "MemoryInfo",
+    "MemoryPointer",
     "as_cuda_array",
     "close",
     "cuda_error",
@@ -51,6 +56,7 @@ __all__ = [
     "detect",
     "device_array",
     "device_array_like",
+    "devices",
     "event",
     "event_elapsed_time",
     "external_stream",
@@ -74,6 +80,7 @@ __all__ = [
     "pinned_array",
     "pinned_array_like",
     "require_context",
+    "runtime",
     "select_device",
     "stream",
     "synchronize",

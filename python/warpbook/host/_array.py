@@ -63,6 +63,10 @@ class DeviceNDArrayBase(_native.DeviceArray):
         return DeviceNDArray._make(shape, strides, self.dtype, stream, self._context)
 
     @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
     def flags(self) -> dict[str, bool]:
         return {"C_CONTIGUOUS": self.is_c_contiguous(), "F_CONTIGUOUS": self.is_f_contiguous()}
 

@@ -21,6 +21,8 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 _OLDEST_GPU = (7, 0)
+# As Numba spelled it before it took the driver's names.
+_OLD_ATTRIBUTES = {"MAX_THREADS_PER_MULTI_PROCESSOR": "MAX_THREADS_PER_MULTIPROCESSOR"}
 
 
 class _Entered(threading.local):
@@ -36,6 +38,13 @@ class MemoryInfo(NamedTuple):
     total: int
 
 
+class _Name(str):
+    """Older Numba gives a device's name as bytes, and programs written for it decode that."""
+
+    def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
+        return str(self)
+
+
 class Device:
     """A GPU or the emulator. The driver's attributes, such as `WARP_SIZE`, are attributes of it.
 
@@ -44,14 +53,15 @@ class Device:
 
     def __init__(self, index: int, facts: dict[str, Any]) -> None:
         self.id = index
-        self.name: str = facts["name"]
+        self.name: str = _Name(facts["name"])
         self.uuid = f"GPU-{uuid.UUID(bytes=facts['uuid'])}"
         self.compute_capability: tuple[int, int] = facts["compute_capability"]
+        self.COMPUTE_CAPABILITY = self.compute_capability
         self.attributes: dict[str, int] = facts["attributes"]
 
     def __getattr__(self, name: str) -> int:
-        if name.isupper() and name in self.attributes:
-            return self.attributes[name]
+        if name.isupper() and (key := _OLD_ATTRIBUTES.get(name, name)) in self.attributes:
+            return self.attributes[key]
         raise AttributeError(f"a device has no attribute {name!r}")
 
     def __dir__(self) -> list[str]:

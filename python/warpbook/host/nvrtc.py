@@ -11,7 +11,7 @@ from functools import cache
 from warpbook import config, toolkit
 from warpbook.host.error import NvrtcError
 
-__all__ = ["compile_to_ptx"]
+__all__ = ["compile_to_ptx", "version"]
 
 
 def compile_to_ptx(source: str | bytes, name: str, cc: tuple[int, int], options: Iterable[str] = ()) -> str:
@@ -36,6 +36,12 @@ def compile_to_ptx(source: str | bytes, name: str, cc: tuple[int, int], options:
         return _read(program, "nvrtcGetPTX")
     finally:
         library.nvrtcDestroyProgram(ctypes.byref(program))
+
+
+def version() -> tuple[int, int]:
+    major, minor = ctypes.c_int(), ctypes.c_int()
+    _check(_library().nvrtcVersion(ctypes.byref(major), ctypes.byref(minor)))
+    return major.value, minor.value
 
 
 @cache
