@@ -16,6 +16,8 @@ pub const CANCEL_OFFSET: usize = 0;
 /// The deepest recursion that a checked kernel allows.
 pub const MAX_RECURSION: u32 = 200;
 
+/// The turns of loops between two looks at the cancel flag.
+pub(crate) const POLL_TURNS: u32 = 1024;
 /// The number of the site, from 1. Threads race to set it, and the winner writes the rest.
 pub(crate) const SITE_OFFSET: usize = 4;
 pub(crate) const TAG_OFFSET: usize = 8;

@@ -35,7 +35,12 @@ fn translate(request: &Request, host: &mut dyn Host, memo: Option<&mut Memo>) ->
     let program = typed.and_then(|typed| {
         let internal =
             |problem| Diagnostic::new(request.function.definition.span(), format!("internal compiler error {problem}"));
-        Program::new(typed).map_err(|problem| vec![internal(problem)])
+        let program = Program::new(typed).map_err(|problem| vec![internal(problem)])?;
+        let Some(function) = program.module.dangling() else { return Ok(program) };
+        let message =
+            format!("{} returns its own local array, and is recursive or too large to inline", function.name());
+        let help = Some("declare the array in the caller, and pass it in".into());
+        Err(vec![Diagnostic { help, ..Diagnostic::new(function.at(function.0.header), message) }])
     });
     Inference { program, trace, dependencies }
 }

@@ -155,8 +155,10 @@ impl<'c> Build<'_, 'c> {
 
     pub fn assembly(&self, text: &str, effect: Effect, arguments: &[Value<'c>], results: &[Ty]) -> Result<Values<'c>> {
         let register = |ty: BasicTypeEnum<'c>| {
-            let classes =
-                [(Ty::I1, "b"), (Ty::I32, "r"), (Ty::F32, "f"), (Ty::I64, "l"), (Ty::Ptr, "l"), (Ty::F64, "d")];
+            if ty.is_pointer_type() {
+                return "l";
+            }
+            let classes = [(Ty::I1, "b"), (Ty::I32, "r"), (Ty::F32, "f"), (Ty::I64, "l"), (Ty::F64, "d")];
             classes.iter().find(|(class, _)| self.ty(*class) == ty).map_or("h", |(_, letter)| letter)
         };
         let outputs = results.iter().map(|&ty| format!("={}", register(self.ty(ty))));
@@ -198,9 +200,8 @@ impl<'c> Build<'_, 'c> {
         self.builder.position_at_end(block);
     }
 
-    pub fn jump(&self, target: BasicBlock<'c>) -> Result<()> {
-        self.builder.build_unconditional_branch(target)?;
-        Ok(())
+    pub fn jump(&self, target: BasicBlock<'c>) -> Result<InstructionValue<'c>> {
+        Ok(self.builder.build_unconditional_branch(target)?)
     }
 
     pub fn branch(

@@ -3,14 +3,15 @@
 use inkwell::basic_block::BasicBlock;
 use inkwell::builder::Builder;
 use inkwell::types::BasicTypeEnum;
-use inkwell::values::{BasicValue, FunctionValue, PhiValue};
+use inkwell::values::{BasicValue, FunctionValue, InstructionValue, PhiValue};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::build::{Build, Value, Values};
-use super::checks::{Failure, Status};
+use super::hints::{self, Scopes};
 use super::lines::{Lines, Scope};
 use super::module::Unit;
+use super::record::{Check, Status, Stub};
 use super::{Result, internal};
 use crate::ir::{self, Exit, Instruction, Op, Space, StorageId, Ty};
 use crate::source::Definition;
@@ -26,12 +27,18 @@ pub(super) struct Body<'a, 'c> {
     pub depth: Value<'c>,
     /// Where the turns of loops are counted.
     pub turns: Option<Value<'c>>,
-    pub failures: Vec<Failure<'c>>,
+    /// Checks that no branch enforces yet.
+    pub pending: Vec<Check<'c>>,
+    pub stubs: Vec<Stub<'c>>,
     /// The block that ends the thread.
     pub exit: Option<BasicBlock<'c>>,
     source: &'a ir::Function,
     function: FunctionValue<'c>,
     scope: Option<Scope<'a>>,
+    aliases: Option<Scopes<'c>>,
+    /// The heads of the loops to unroll, in order.
+    unrolled: Vec<ir::BlockId>,
+    is_local: Vec<bool>,
     values: Vec<Option<Value<'c>>>,
     blocks: Vec<(BasicBlock<'c>, Vec<PhiValue<'c>>)>,
     locals: FxHashMap<StorageId, Value<'c>>,
@@ -44,7 +51,14 @@ pub(super) fn define<'a, 'c>(unit: &'a Unit<'a, 'c>, index: usize, lines: Option
     build.builder.unset_current_debug_location();
     let mut parameters = function.get_param_iter();
     let mut values = vec![None; source.values.len()];
-    source.blocks[0].parameters.iter().for_each(|parameter| values[parameter.index()] = parameters.next());
+    for (parameter, given) in source.blocks[0].parameters.iter().zip(&mut parameters) {
+        values[parameter.index()] = Some(match given {
+            Value::PointerValue(global) if given.get_type() != build.ty(Ty::Ptr) => {
+                prologue.build_address_space_cast(global, build.ty(Ty::Ptr).into_pointer_type(), "")?.into()
+            }
+            _ => given,
+        });
+    }
     let status = needs.status.then(|| Some(Status { address: parameters.next()?, tag: parameters.next()? })).flatten();
     let mut blocks = Vec::with_capacity(source.blocks.len());
     for (number, block) in source.blocks.iter().enumerate() {
@@ -65,7 +79,11 @@ pub(super) fn define<'a, 'c>(unit: &'a Unit<'a, 'c>, index: usize, lines: Option
         status,
         depth: parameters.next().unwrap_or_else(|| build.i32(0)),
         turns: None,
-        failures: Vec::new(),
+        pending: Vec::new(),
+        stubs: Vec::new(),
+        is_local: hints::local_addresses(source, &unit.program.storage),
+        unrolled: hints::indexing_locals(source, &unit.program.storage),
+        aliases: (index == 0).then(|| unit.alias_scopes()).flatten(),
         exit: None,
         source,
         function,
@@ -113,6 +131,9 @@ impl<'c> Body<'_, 'c> {
         let b = self.build;
         b.enter(self.blocks[number].0);
         for instruction in &block.instructions {
+            if !instruction.is_harmless() && !matches!(instruction.op, Op::Check(_)) {
+                self.enforce()?;
+            }
             self.locate(instruction.at, instruction.inlined.as_ref());
             let results = self.instruction(instruction)?;
             instruction
@@ -121,6 +142,7 @@ impl<'c> Body<'_, 'c> {
                 .zip(results)
                 .for_each(|(result, value)| self.values[result.index()] = Some(value));
         }
+        self.enforce()?;
         self.locate(block.at, block.inlined.as_ref());
         let operands = self.operands(block.exit.operands())?;
         match block.exit {
@@ -128,14 +150,19 @@ impl<'c> Body<'_, 'c> {
             Exit::Jump(target, _) => {
                 let ((label, phis), current) = (&self.blocks[target.index()], b.current()?);
                 phis.iter().zip(&operands).for_each(|(phi, value)| phi.add_incoming(&[(value, current)]));
-                b.jump(*label)?;
+                let jump = b.jump(*label)?;
+                if target.index() <= number && self.unrolled.binary_search(&target).is_ok() {
+                    b.unroll(jump)?;
+                }
             }
             Exit::Branch(_, [yes, no]) => {
                 _ = b.branch(operands[0], self.blocks[yes.index()].0, self.blocks[no.index()].0)?
             }
             Exit::Return(_) if operands.len() > 1 => _ = b.builder.build_aggregate_return(&operands)?,
             Exit::Return(_) => _ = b.builder.build_return(operands.first().map(|value| value as &dyn BasicValue))?,
-            Exit::Fault(site, _) => b.jump(self.failure(site, operands))?,
+            Exit::Fault(site, _) => {
+                _ = b.jump(self.stub(vec![Check { holds: b.constant(Ty::I1, 0), site, shown: operands }]))?
+            }
         }
         Ok(())
     }
@@ -151,12 +178,16 @@ impl<'c> Body<'_, 'c> {
             Op::Compare(op) => b.compare_op(op, a[0], a[1])?,
             Op::Cast(op) => b.cast_op(op, self.source[instruction.arguments[0]].ty, results[0], a[0])?,
             Op::Select => b.select(a[0], a[1], a[2])?,
-            Op::Offset(size) => b.offset(a[0], a[1], size)?,
+            Op::Offset(size) => b.offset(a[0], a[1], size, instruction.flags.strays)?,
             Op::Index(site) => self.index(site, results[0], &a)?,
             Op::UnsignedIndex(site) => self.unsigned_index(site, &a)?,
-            Op::Check(site) => return nothing(self.fault_unless(a[0], site, a[1..].into())),
-            Op::Load { align } => b.load(results[0], a[0], align)?,
-            Op::Store { align } => return nothing(b.store(a[0], a[1], align).map(drop)),
+            Op::Check(site) => return nothing(self.check(a[0], site, a[1..].into())),
+            Op::Load { align } => {
+                let value = b.load(results[0], a[0], align)?;
+                self.mark(super::memory::instruction(value)?, instruction)?;
+                if self.is_local[instruction.arguments[0].index()] { b.freeze(value) } else { value }
+            }
+            Op::Store { align } => return nothing(self.mark(b.store(a[0], a[1], align)?, instruction)),
             Op::Copy { size, align } => return nothing(b.copy(a[0], a[1], size, align)),
             Op::LoadVolatile => b.load_volatile(results[0], a[0])?,
             Op::Atomic(op) => b.atomic(op, a[0], a[1]),
@@ -169,10 +200,17 @@ impl<'c> Body<'_, 'c> {
             Op::External(ref name) => return self.call_external(name, &a, &results),
             Op::Print(ref format) => return nothing(self.print(format, &a)),
             Op::GridSync => return nothing(self.grid_sync()),
-            Op::Poll => return nothing(self.poll()),
+            Op::Poll => {
+                let turns = instruction.arguments.first().and_then(|&turns| self.source[turns].constant);
+                return nothing(self.poll(turns.map_or(1, |turns| turns as u32)));
+            }
             Op::Descend(site) => return nothing(self.descend(site)),
         };
         Ok(smallvec![value])
+    }
+
+    fn mark(&self, access: InstructionValue<'c>, source: &Instruction) -> Result<()> {
+        self.aliases.iter().try_for_each(|scopes| scopes.mark(self.build, access, source.arguments[0]))
     }
 
     fn address(&mut self, id: StorageId) -> Result<Value<'c>> {

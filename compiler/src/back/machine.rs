@@ -11,6 +11,7 @@ use inkwell::OptimizationLevel;
 use inkwell::context::Context;
 use inkwell::llvm_sys::error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage};
 use inkwell::llvm_sys::prelude::{LLVMBool, LLVMDiagnosticInfoRef, LLVMMemoryBufferRef, LLVMModuleRef};
+use inkwell::llvm_sys::support::LLVMParseCommandLineOptions;
 use inkwell::llvm_sys::target_machine::{LLVMCodeGenFileType, LLVMTargetMachineRef};
 use inkwell::llvm_sys::transforms::pass_builder::LLVMPassBuilderOptionsRef;
 use inkwell::llvm_sys::{LLVMDiagnosticSeverity, core};
@@ -23,6 +24,25 @@ use super::target::Processor;
 use super::{Result, internal};
 
 const TRIPLE: &str = "nvptx64-nvidia-cuda";
+/// Settings for the whole of LLVM, which is linked statically and serves nobody else. The first is a program's name.
+const OPTIONS: [&CStr; 12] = [
+    c"warpbook",
+    // Enough for a tile of 16 or 32 multiply-adds, as NVIDIA's compilers unroll.
+    c"-unroll-threshold=400",
+    // Shared, constant and local addresses take 32 bits.
+    c"-nvptx-short-ptr",
+    c"-nvptx-sched4reg",
+    // With these two, `ptxas` needs more registers. An address from a 32-bit index is one instruction as it is.
+    c"-disable-lsr",
+    c"-disable-machine-sink",
+    // These take time, and `ptxas` gives the same code without them.
+    c"-opt-disable=nary-reassociate,expand-memcmp",
+    c"-disable-constant-hoisting",
+    c"-disable-early-taildup",
+    c"-disable-mergeicmps",
+    c"-disable-partial-libcall-inlining",
+    c"-enable-misched=false",
+];
 /// LLVM recurses over long chains of values, and callers' threads may have small stacks.
 const STACK_BYTES: usize = 4 << 20;
 
@@ -94,8 +114,12 @@ fn create_machine(processor: &Processor) -> Result<Machine> {
     static START: Once = Once::new();
     START.call_once(|| {
         Target::initialize_nvptx(&InitializationConfig::default());
-        // SAFETY: this runs once, before anything else uses LLVM.
-        unsafe { LLVMInstallFatalErrorHandler(on_fatal_error) };
+        let options = OPTIONS.map(CStr::as_ptr);
+        // SAFETY: this runs once, before anything else uses LLVM, and the options are C strings.
+        unsafe {
+            LLVMInstallFatalErrorHandler(on_fatal_error);
+            LLVMParseCommandLineOptions(options.len() as i32, options.as_ptr(), c"".as_ptr());
+        }
     });
     let triple = TargetTriple::create(TRIPLE);
     let features = format!("+ptx{}", processor.version);
@@ -173,5 +197,28 @@ impl<'c> Session<'c> {
         };
         let text = String::from_utf8_lossy(buffer.as_slice()).trim_end_matches('\0').to_owned();
         self.reported().map_or(Ok(text), |message| Err(internal(message)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn emit(text: &str) -> Result<String> {
+        with_session(&Processor { name: "sm_75".into(), version: 70 }, |session| {
+            let buffer = MemoryBuffer::create_from_memory_range_copy(format!("{text}\0").as_bytes(), "test");
+            let module = ManuallyDrop::new(session.context.create_module_from_ir(buffer).unwrap());
+            session.adopt(&module);
+            session.emit(&module)
+        })
+    }
+
+    #[test]
+    fn llvm_goes_on_after_each_kind_of_error() {
+        let too_new = "define i32 @f() { %a = call i32 @llvm.nvvm.redux.sync.add(i32 1, i32 1) ret i32 %a }";
+        let bad_register = r#"define void @f() { call void asm sideeffect "$0", "q"(float 1.0) ret void }"#;
+        assert!(emit(too_new).unwrap_err().to_string().contains("Cannot select"));
+        assert!(emit(bad_register).unwrap_err().to_string().contains("constraint"));
+        assert!(emit("define void @f() { ret void }").unwrap().contains(".func f()"));
     }
 }

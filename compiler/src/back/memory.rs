@@ -1,7 +1,8 @@
 //! Addresses, loads, stores and atomics.
 
 use inkwell::AtomicOrdering;
-use inkwell::llvm_sys::core::{LLVMBuildAtomicRMW, LLVMGetSyncScopeID, LLVMSetAtomicSyncScopeID};
+use inkwell::builder::Builder;
+use inkwell::llvm_sys::core::{LLVMBuildAtomicRMW, LLVMBuildFreeze, LLVMGetSyncScopeID, LLVMSetAtomicSyncScopeID};
 use inkwell::llvm_sys::{LLVMAtomicOrdering, LLVMAtomicRMWBinOp};
 use inkwell::types::{BasicType, BasicTypeEnum};
 use inkwell::values::{AsValueRef, BasicValue, InstructionValue};
@@ -18,17 +19,16 @@ impl<'c> Build<'_, 'c> {
         unsafe { BasicTypeEnum::new(LLVMArrayType2(self.context.i8_type().as_type_ref(), size)) }
     }
 
-    pub fn offset(&self, address: Value<'c>, steps: Value<'c>, size: u64) -> Result<Value<'c>> {
+    /// Unless it `strays`, the result is inside the same allocation.
+    pub fn offset(&self, address: Value<'c>, steps: Value<'c>, size: u64, strays: bool) -> Result<Value<'c>> {
         let step = if size == 1 { self.context.i8_type().as_basic_type_enum() } else { self.bytes(size) };
+        let build = if strays { Builder::build_gep } else { Builder::build_in_bounds_gep };
         // SAFETY: one index suits any type.
-        let moved = unsafe {
-            self.builder.build_in_bounds_gep(step, address.into_pointer_value(), &[steps.into_int_value()], "")
-        };
-        Ok(moved?.into())
+        Ok(unsafe { build(&self.builder, step, address.into_pointer_value(), &[steps.into_int_value()], "") }?.into())
     }
 
     pub fn offset_by(&self, address: Value<'c>, bytes: usize) -> Result<Value<'c>> {
-        self.offset(address, self.constant(Ty::I64, bytes as u64), 1)
+        self.offset(address, self.constant(Ty::I64, bytes as u64), 1, false)
     }
 
     pub fn load(&self, ty: Ty, address: Value<'c>, align: u64) -> Result<Value<'c>> {
@@ -41,6 +41,12 @@ impl<'c> Build<'_, 'c> {
         let value = self.load(ty, address, u64::from(ty.bits() / 8))?;
         instruction(value)?.set_volatile(true).map_err(internal)?;
         Ok(value)
+    }
+
+    /// To LLVM an unwritten local is `undef`, and a branch on that may do anything. Frozen, it is some one number.
+    pub fn freeze(&self, value: Value<'c>) -> Value<'c> {
+        // SAFETY: the builder is in a block, and the value is live. inkwell has no method for this.
+        unsafe { Value::new(LLVMBuildFreeze(self.builder.as_mut_ptr(), value.as_value_ref(), c"".as_ptr())) }
     }
 
     pub fn store(&self, address: Value<'c>, value: Value<'c>, align: u64) -> Result<InstructionValue<'c>> {
@@ -98,6 +104,6 @@ impl<'c> Build<'_, 'c> {
     }
 }
 
-fn instruction(value: Value<'_>) -> Result<InstructionValue<'_>> {
+pub(super) fn instruction(value: Value<'_>) -> Result<InstructionValue<'_>> {
     value.as_instruction_value().ok_or_else(|| internal("a load is not an instruction"))
 }

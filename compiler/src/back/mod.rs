@@ -6,11 +6,13 @@ mod calls;
 mod checks;
 mod function;
 mod grid;
+mod hints;
 mod libdevice;
 mod lines;
 mod machine;
 mod memory;
 mod module;
+mod record;
 mod symbol;
 mod target;
 
@@ -29,10 +31,10 @@ pub(crate) use symbol::symbol;
 type Result<T> = std::result::Result<T, CodegenError>;
 type Uploads = Vec<(String, Arc<[u8]>)>;
 
-/// Nothing here threads jumps or unswitches loops, so no barrier is ever split between two paths.
-const OPTIMISE: &str = "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,\
-    loop-mssa(loop-rotate,licm),loop(indvars,loop-deletion,loop-unroll-full),sroa,infer-address-spaces,\
-    early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
+/// The only branches that this moves are exits, and it copies none, so no barrier is ever split between two paths.
+const OPTIMISE: &str = "function(sroa,infer-address-spaces,simplifycfg,\
+    loop-mssa(loop-rotate,licm,simple-loop-unswitch<no-nontrivial;trivial>),loop(loop-unroll-full),sroa,\
+    early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,infer-alignment)";
 
 pub(crate) fn ptx(program: &ir::Module, target: &Target) -> Result<Ptx> {
     compile(program, target, LlvmStage::Optimised, |session, module, uploads| {

@@ -9,6 +9,7 @@ use inkwell::module::{Linkage, Module};
 use inkwell::values::{FunctionValue, GlobalValue, InstructionOpcode};
 
 use super::build::{Build, CONSTANT, GLOBAL, SHARED, Value};
+use super::hints::Scopes;
 use super::lines::Lines;
 use super::machine::Session;
 use super::symbol::numbered;
@@ -21,8 +22,8 @@ use crate::options::{Entry, Inline, Target};
 const KERNEL_CONVENTION: u32 = 71;
 /// A larger table costs more to print and parse than to copy to the device.
 const LARGEST_TABLE_IN_TEXT: usize = 1024;
-/// Dynamic shared memory suits any type.
-const DYNAMIC_ALIGN: u64 = 16;
+/// Tables and dynamic shared memory suit the widest access.
+const WIDEST_ALIGN: u64 = 16;
 
 /// The hidden parameters of a function, which follow its own in this order.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -38,6 +39,8 @@ pub(super) struct Unit<'a, 'c> {
     pub build: Build<'a, 'c>,
     pub functions: Vec<(FunctionValue<'c>, Needs)>,
     pub checked: bool,
+    /// For each parameter of the entry, if no two share memory and nothing else writes to them.
+    written: Option<Vec<bool>>,
     uploads: RefCell<Uploads>,
     numbers: Cell<u32>,
 }
@@ -47,21 +50,20 @@ pub(super) fn generate<'c>(
     program: &ir::Module,
     target: &Target,
 ) -> Result<(ManuallyDrop<Module<'c>>, Uploads)> {
-    if let Some(function) = program.functions[1..].iter().find(|function| function.leaks_local(&program.storage)) {
-        return Err(internal(format!("{} returns a local array, and cannot be inlined", function.name)));
-    }
     let (context, module) = (session.context, session.new_module(&program.functions[0].name));
+    let facts = super::facts(program, target);
     let mut unit = Unit {
         program,
         build: Build { context, module: &module, builder: context.create_builder() },
         functions: Vec::new(),
         checked: matches!(program.entry, Entry::Launch { checked: true, .. }),
+        written: (facts.disjoint && !program.may_listen()).then(|| program.written()),
         uploads: RefCell::default(),
         numbers: Cell::new(0),
     };
     unit.functions =
         needs(program).into_iter().enumerate().map(|(index, needs)| (unit.declare(index, needs), needs)).collect();
-    unit.describe_addresses(super::facts(program, target));
+    unit.describe_addresses(facts);
     let lines = Lines::new(&module, program, target);
     (0..program.functions.len()).try_for_each(|index| function::define(&unit, index, lines.as_ref()))?;
     drop(lines);
@@ -100,10 +102,14 @@ fn needs(program: &ir::Module) -> Vec<Needs> {
 impl<'c> Unit<'_, 'c> {
     fn declare(&self, index: usize, needs: Needs) -> FunctionValue<'c> {
         let (b, source, entry) = (&self.build, &self.program.functions[index], &self.program.functions[0].options);
-        let own = source.blocks[0].parameters.iter().map(|&parameter| b.ty(source[parameter].ty));
-        let status = [b.context.ptr_type(AddressSpace::from(GLOBAL)).into(), b.ty(Ty::I64)];
+        let mut own: Vec<_> = source.blocks[0].parameters.iter().map(|&it| b.ty(source[it].ty)).collect();
+        let global = b.context.ptr_type(AddressSpace::from(GLOBAL)).into();
+        if index == 0 && matches!(self.program.entry, Entry::Launch { .. }) {
+            self.addresses().for_each(|parameter| own[parameter.position] = global);
+        }
+        let status = [global, b.ty(Ty::I64)];
         let hidden = status.into_iter().filter(|_| needs.status).chain(needs.depth.then(|| b.ty(Ty::I32)));
-        let signature = b.signature(own.chain(hidden), &source.results);
+        let signature = b.signature(own.into_iter().chain(hidden), &source.results);
         let function = match index {
             0 => b.module.add_function(&source.name, signature, None),
             _ => b.module.add_function(&numbered(&source.name, index), signature, Some(Linkage::Internal)),
@@ -123,30 +129,42 @@ impl<'c> Unit<'_, 'c> {
         }
         if index == 0 && !matches!(self.program.entry, Entry::Device { .. }) {
             function.set_call_conventions(KERNEL_CONVENTION);
-            let bounds = ["nvvm.maxntid", "nvvm.minctasm", "nvvm.maxclusterrank"].into_iter().zip(&entry.launch_bounds);
-            let registers = entry.max_registers.iter().map(|most| ("nvvm.maxnreg", most));
-            bounds
-                .chain(registers)
-                .filter(|(_, limit)| **limit > 0)
-                .for_each(|(key, limit)| set(key, &limit.to_string()));
+            // `ptxas` refuses a limit of 0, which in CUDA C means none.
+            let bound = |position| entry.launch_bounds.get(position).copied().filter(|&limit: &u32| limit > 0);
+            bound(0).inspect(|threads| set("nvvm.maxntid", &format!("{threads},1,1")));
+            bound(1).inspect(|blocks| set("nvvm.minctasm", &blocks.to_string()));
+            bound(2).inspect(|blocks| set("nvvm.maxclusterrank", &blocks.to_string()));
+            entry.max_registers.filter(|&most| most > 0).inspect(|most| set("nvvm.maxnreg", &most.to_string()));
         }
         function
+    }
+
+    /// The entry's parameters that are arrays or records.
+    fn addresses(&self) -> impl Iterator<Item = &ir::Parameter> {
+        self.program.parameters.iter().filter(|parameter| matches!(parameter.role, Role::Array | Role::Record))
     }
 
     /// Tells LLVM what a launch proves of the entry's addresses.
     fn describe_addresses(&self, facts: Facts) {
         let (b, (entry, _)) = (&self.build, self.functions[0]);
-        // Other threads share the arrays too, so `noalias` is true only of those that no thread writes.
-        let written = (facts.disjoint && !self.program.may_listen()).then(|| self.program.written());
-        for &ir::Parameter { position, role, .. } in &self.program.parameters {
-            let mark = |attribute| entry.add_attribute(AttributeLoc::Param(position as u32), attribute);
-            if matches!(role, Role::Array | Role::Record) && written.as_ref().is_some_and(|all| !all[position]) {
-                ["noalias", "readonly"].into_iter().for_each(|name| mark(b.attribute(name)));
+        for &ir::Parameter { position, role, .. } in self.addresses() {
+            // Other threads share the arrays too, so `noalias` is true only of those that no thread writes.
+            if self.written.as_ref().is_some_and(|written| !written[position]) {
+                let mark = |name| entry.add_attribute(AttributeLoc::Param(position as u32), b.attribute(name));
+                ["noalias", "readonly"].into_iter().for_each(mark);
             }
             if role == Role::Array && facts.aligned {
                 entry.set_param_alignment(position as u32, Facts::ALIGNMENT as u32);
             }
         }
+    }
+
+    /// Scopes for the entry's accesses, if it writes to several arrays that share no memory.
+    pub fn alias_scopes(&self) -> Option<Scopes<'c>> {
+        let (entry, written) = (&self.program.functions[0], self.written.as_ref()?);
+        let positions = self.addresses().map(|parameter| parameter.position).filter(|&position| written[position]);
+        let arrays: Vec<_> = positions.map(|position| entry.blocks[0].parameters[position]).collect();
+        (arrays.len() > 1).then(|| Scopes::new(&self.build, entry, &arrays))
     }
 
     /// A number that no earlier call has given.
@@ -179,12 +197,12 @@ impl<'c> Unit<'_, 'c> {
         let b = &self.build;
         let variable = |size, space: u16| b.module.add_global(b.bytes(size), Some(space.into()), name);
         let table = |bytes: &[u8], space| {
-            self.constant(name, b.context.const_string(bytes, bytes.is_empty()).into(), space, storage.align)
+            self.constant(name, b.context.const_string(bytes, bytes.is_empty()).into(), space, WIDEST_ALIGN)
         };
         match &storage.space {
             Space::DynamicShared => {
                 let global = variable(0, SHARED);
-                global.set_alignment(DYNAMIC_ALIGN as u32);
+                global.set_alignment(WIDEST_ALIGN as u32);
                 global
             }
             Space::Shared | Space::Local => {

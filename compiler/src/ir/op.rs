@@ -59,7 +59,8 @@ pub(crate) enum Op {
     Print(Arc<str>),
     /// Waits for the whole grid, and orders its memory accesses. A checked launch leaves the wait when cancelled.
     GridSync,
-    /// Marks one turn of a long loop. About every thousandth ends the thread if the launch was cancelled.
+    /// Marks one turn of a long loop, or as many as an I32 constant says. About every thousandth ends the thread if
+    /// the launch was cancelled.
     Poll,
     /// Marks the start of a recursive function. Faults past [`crate::fault::MAX_RECURSION`] nested ones.
     Descend(SiteId),

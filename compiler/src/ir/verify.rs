@@ -145,6 +145,7 @@ fn is_well_typed(module: &Module, function: &Function, instruction: &Instruction
         | (Op::Copy { .. }, [Ptr, Ptr], [])
         | (Op::Address(_), [], [Ptr])
         | (Op::Read(_), [], [I32])
+        | (Op::Poll, [I32], [])
         | (Op::GridSync | Op::Poll | Op::Descend(_), [], [])
         | (Op::Intrinsic(_) | Op::Libdevice(_) | Op::Assembly(..) | Op::External(_), ..) => true,
         _ => false,

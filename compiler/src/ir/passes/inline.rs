@@ -5,6 +5,7 @@ use std::mem::take;
 use super::prune;
 use crate::ir::{Block, BlockId, Exit, Function, FunctionId, Module, Op, Space, Storage, StorageId, Ty, Value};
 use crate::options::Inline;
+use crate::source::Definition;
 
 /// What a call costs, counted in instructions.
 const CALL_SIZE: usize = 20;
@@ -148,13 +149,20 @@ fn own_storage(storage: &mut Vec<Storage>, copies: &mut Vec<(StorageId, StorageI
     copy
 }
 
+impl Module {
+    /// A function that returns its own local array and could not be inlined, so that the array would not survive.
+    pub fn dangling(&self) -> Option<&Definition> {
+        self.functions[1..].iter().find(|function| function.leaks_local(&self.storage))?.definition.as_ref()
+    }
+}
+
 impl Function {
     pub fn callees(&self) -> impl Iterator<Item = FunctionId> {
         self.instructions().filter_map(|each| if let Op::Call(callee) = each.op { Some(callee) } else { None })
     }
 
     /// Whether it may return an address inside one of its own local arrays.
-    pub fn leaks_local(&self, storage: &[Storage]) -> bool {
+    fn leaks_local(&self, storage: &[Storage]) -> bool {
         if !self.results.contains(&Ty::Ptr) {
             return false;
         }

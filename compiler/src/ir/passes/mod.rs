@@ -5,6 +5,7 @@
 
 mod access;
 mod dominators;
+mod gather;
 mod inline;
 mod interval;
 mod knowledge;
@@ -12,6 +13,7 @@ mod narrow;
 mod prune;
 mod ranges;
 mod rebuild;
+mod strips;
 mod tighten;
 
 use smallvec::SmallVec;
@@ -33,7 +35,9 @@ pub(crate) fn optimise(module: &Module, facts: Facts) -> Module {
     let optimised = |(index, function): (usize, &Function)| {
         let parameters = if index == 0 { &parameters[..] } else { &[] };
         let premises = Premises { parameters, most_blocks: facts.small.then_some(Facts::MAX_BLOCKS), near: &near };
-        narrow::run(&tighten::run(&rebuild::simplify(function), &premises))
+        let mut function = narrow::run(&tighten::run(&rebuild::simplify(function), &premises));
+        gather::run(&mut function);
+        strips::run(function, index == 0)
     };
     Module {
         functions: module.functions.iter().enumerate().map(optimised).collect(),

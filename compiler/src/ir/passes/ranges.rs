@@ -49,6 +49,8 @@ pub(super) struct Ranges<'f> {
     homes: Vec<BlockId>,
     /// The step of each loop's counter.
     steps: FxHashMap<Value, &'f Instruction>,
+    /// The steps that this walk has passed, and their blocks.
+    stepped: FxHashMap<Value, BlockId>,
     arrivals: FxHashMap<Value, Arrival>,
     refuted: FxHashSet<(Value, Sum)>,
     reached: Vec<bool>,
@@ -104,6 +106,7 @@ impl<'f> Ranges<'f> {
             guards,
             homes,
             steps: steps.map(|step| (step.arguments[0], step)).collect(),
+            stepped: FxHashMap::default(),
             arrivals: FxHashMap::default(),
             refuted: FxHashSet::default(),
             reached: vec![false; function.blocks.len()],
@@ -141,6 +144,7 @@ impl<'f> Ranges<'f> {
             self.known.forget(0);
             self.open = vec![(id, 0)];
             self.reached.fill(false);
+            self.stepped.clear();
             for arrival in self.arrivals.values_mut() {
                 *arrival = Arrival { guessed: arrival.guessed, ..Arrival::default() };
             }
@@ -157,7 +161,11 @@ impl<'f> Ranges<'f> {
         self.open.push((id, self.known.mark()));
         if let Some((condition, truth)) = self.guards[id.index()] {
             self.known.assume(condition, truth);
-            self.assume_room(condition, truth, id);
+            let test =
+                self.known.definitions[condition.index()].filter(|it| truth && it.op == Op::Compare(Compare::SLt));
+            if let Some([next, stop, _]) = test.and_then(|it| self.range_test(it.arguments[0], it.arguments[1], id)) {
+                self.known.order(self.known.sum(next), self.known.sum(stop).plus(-1));
+            }
         }
         for &parameter in &function[id].parameters {
             let (all, arrival) = (Interval::of(function[parameter].ty), self.arrivals.entry(parameter).or_default());
@@ -173,21 +181,17 @@ impl<'f> Ranges<'f> {
         true
     }
 
-    /// A range tests `counter < stop - step`, which bounds the counter's next value.
-    fn assume_room(&mut self, condition: Value, truth: bool, block: BlockId) -> Option<()> {
+    /// A range tests `counter < stop - step`. If `a < b` is such a test: the counter's next value, `stop` and `b`.
+    pub fn range_test(&self, a: Value, b: Value, block: BlockId) -> Option<[Value; 3]> {
         let known = &self.known;
-        let test = known.definitions[condition.index()].filter(|test| truth && test.op == Op::Compare(Compare::SLt))?;
-        let (Sum(counter, 0), Sum(limit, 0)) = (known.sum(test.arguments[0]), known.sum(test.arguments[1])) else {
-            return None;
-        };
-        let limit = known.definitions[limit.index()].filter(|limit| limit.op == Op::Binary(Binary::SSubSaturating))?;
-        let (stop, step, advance) = (limit.arguments[0], limit.arguments[1], self.steps.get(&counter)?);
-        let (next, home) = (advance.results[0], self.homes[advance.results[0].index()]);
-        let is_visible = home != block && self.dominators.dominates(home, block);
-        if is_visible && advance.arguments[1] == step && known.range(step).is_natural() {
-            self.known.order(known.sum(next), known.sum(stop).plus(-1));
-        }
-        Some(())
+        let Sum(counter, 0) = known.sum(a) else { return None };
+        let limit = if let Sum(same, 0) = known.sum(b) { same } else { b };
+        let difference = known.definitions[limit.index()].filter(|it| it.op == Op::Binary(Binary::SSubSaturating))?;
+        let (stop, step, advance) = (difference.arguments[0], difference.arguments[1], self.steps.get(&counter)?);
+        let next = advance.results[0];
+        let is_same = advance.arguments[1] == step && known.range(step).is_natural();
+        (is_same && self.stepped.get(&next).is_some_and(|&home| self.dominators.dominates(home, block)))
+            .then_some([next, stop, limit])
     }
 
     pub fn step(&mut self, instruction: &Instruction) {
@@ -243,6 +247,9 @@ impl<'f> Ranges<'f> {
 
     fn binary(&mut self, op: Binary, result: Value, a: Value, b: Value) {
         use Binary::{AShr, Add, Advance, And, FloorDiv, FloorMod, LShr, SMax, SMin, SSubSaturating, Sub, UDiv, URem};
+        if op == Advance {
+            self.stepped.insert(result, self.homes[result.index()]);
+        }
         let known = &mut self.known;
         let (ty, x, y) = (known.function[result].ty, known.range(a), known.range(b));
         let (left, right, sum) = (known.sum(a), known.sum(b), Sum(result, 0));

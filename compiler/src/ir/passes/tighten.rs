@@ -2,19 +2,24 @@
 
 use super::dominators::Dominators;
 use super::interval::Interval;
+use super::knowledge::Sum;
 use super::ranges::{NEAR, Premises, Ranges};
 use super::rebuild::Rebuilder;
-use crate::ir::{Binary, Cast, Compare, Exit, Flags, Function, Instruction, Op, Ty, Value, Values};
+use crate::ir::{Binary, BlockId, Cast, Compare, Exit, Flags, Function, Instruction, Op, Ty, Value, Values};
 
 /// A loop with no more turns than this need not poll the cancel flag.
 const FEW_TURNS: i128 = 64;
 /// How many levels of an address's arithmetic are looked into.
-const INDEX_DEPTH: u32 = 8;
+const INDEX_DEPTH: u32 = 5;
+const WORDS_DEPTH: u32 = 8;
+/// The most that is split from an index. What is left must still fit: see [`crate::Facts::MAX_BYTES`].
+const SPLIT_STEPS: i128 = 1 << 16;
 
 struct Tightener<'f> {
     old: &'f Function,
     ranges: Ranges<'f>,
     new: Rebuilder<'f>,
+    block: BlockId,
 }
 
 pub(super) fn run(function: &Function, premises: &Premises<'_>) -> Function {
@@ -23,12 +28,13 @@ pub(super) fn run(function: &Function, premises: &Premises<'_>) -> Function {
     let is_long =
         |head: Option<_>| head.is_some_and(|head| ranges.most_turns(head).is_none_or(|turns| turns > FEW_TURNS));
     let polls: Vec<bool> = dominators.loops(function).into_iter().map(is_long).collect();
-    let mut pass = Tightener { old: function, ranges, new: Rebuilder::new(function, &dominators) };
+    let mut pass = Tightener { old: function, ranges, new: Rebuilder::new(function, &dominators), block: BlockId(0) };
     for &id in &dominators.preorder {
         if !pass.ranges.enter(id) {
             continue;
         }
         let block = &function[id];
+        pass.block = id;
         pass.new.enter(id, |parameter| function[parameter].ty);
         block.parameters.iter().for_each(|&parameter| pass.confine(parameter));
         block
@@ -110,10 +116,10 @@ impl Tightener<'_> {
             (&Op::Compare(op), _) if self.old[arguments[0]].ty == Ty::I64 => {
                 Some(self.compare(op, arguments[0], arguments[1]))
             }
-            (&Op::Offset(size), _) if self.range(arguments[0]) == NEAR && size > 0 => {
-                let (address, steps) = (self.operand(arguments[0]), self.near_steps(arguments[1], INDEX_DEPTH));
-                let steps = self.new.resize(steps, true, Ty::I64);
-                Some(self.new.compute(Op::Offset(size), &[address, steps], Ty::Ptr, Flags::default()))
+            (&Op::Offset(size), _)
+                if self.range(arguments[0]) == NEAR && size > 0 && self.is_of_words(arguments[1], WORDS_DEPTH) =>
+            {
+                Some(self.near_offset(arguments[0], arguments[1], size))
             }
             _ => None,
         };
@@ -184,6 +190,11 @@ impl Tightener<'_> {
 
     /// Of two I64.
     fn compare(&mut self, op: Compare, a: Value, b: Value) -> Value {
+        // Where nothing can overflow, a range's test needs neither a limit of its own nor the old counter.
+        let (a, b) = match self.ranges.range_test(a, b, self.block).filter(|_| op == Compare::SLt) {
+            Some([next, stop, limit]) if self.ranges.is_exact(next) && self.ranges.is_exact(limit) => (next, stop),
+            _ => (a, b),
+        };
         let (op, a, b) = match (word_sign(&[self.range(a), self.range(b)]), op) {
             (None, _) => (op, self.operand(a), self.operand(b)),
             (Some(false), Compare::SLt) => (Compare::ULt, self.low(a), self.low(b)),
@@ -233,24 +244,65 @@ impl Tightener<'_> {
         self.new.resize(wrapped, true, Ty::I64)
     }
 
-    /// The steps to an address in a [`NEAR`] allocation, as an I32. If the address is used, they fit. So do the terms
-    /// of a sum of natural numbers, and LLVM needs to know that to move constants into the access itself.
-    fn near_steps(&mut self, old: Value, depth: u32) -> Value {
+    /// Whether it is arithmetic on 32-bit numbers. An unchecked index that may be anything keeps all its bits, so that
+    /// a wild one is an illegal access and not another element.
+    fn is_of_words(&self, old: Value, depth: u32) -> bool {
+        let is_arithmetic =
+            |op: &Op| matches!(op, Op::Binary(Binary::Add | Binary::Sub | Binary::Mul) | Op::Select | Op::Index(None));
+        let definition = self.ranges.known.definitions[old.index()].filter(|it| depth > 0 && is_arithmetic(&it.op));
+        word_sign(&[self.range(old)]).is_some()
+            || definition.is_some_and(|it| it.arguments.iter().all(|&operand| self.is_of_words(operand, depth - 1)))
+    }
+
+    /// In a [`NEAR`] allocation, the steps fit in 32 bits if the address is used. A constant term goes into an offset
+    /// of its own, which the access itself adds for nothing, and which lets neighbouring elements share the rest.
+    fn near_offset(&mut self, address: Value, steps: Value, size: u64) -> Value {
+        let mut constant = 0;
+        let steps = self.near_steps(steps, INDEX_DEPTH, Some(&mut constant));
+        let (address, steps) = (self.operand(address), self.new.resize(steps, true, Ty::I64));
+        let flags = Flags { strays: constant != 0, ..Flags::default() };
+        let address = self.new.compute(Op::Offset(size), &[address, steps], Ty::Ptr, flags);
+        let constant = self.new.constant(Ty::I64, constant as i64);
+        self.new.compute(Op::Offset(size), &[address, constant], Ty::Ptr, flags)
+    }
+
+    /// An I32 for a value that fits in one, less any terms that it adds to `constant`. The terms of a sum of natural
+    /// numbers fit too, which LLVM needs to know to step an address through a loop.
+    fn near_steps(&mut self, old: Value, depth: u32, mut constant: Option<&mut i128>) -> Value {
         let known = &self.ranges.known;
-        // Look through a checked index, or a cast, to the same number.
-        let old =
-            Some(known.sum(old)).filter(|sum| sum.1 == 0 && self.old[sum.0].ty == Ty::I64).map_or(old, |sum| sum.0);
-        let definition = known.definitions[old.index()].filter(|_| depth > 0 && !self.range(old).fits(Ty::I32));
-        let Some(Instruction { op: Op::Binary(op @ (Binary::Add | Binary::Mul)), arguments, .. }) = definition else {
-            return self.low(old);
+        let old = match (known.sum(old), &mut constant) {
+            (Sum(base, 0), _) => base,
+            (Sum(base, more), Some(constant)) if (**constant + more).abs() <= SPLIT_STEPS => {
+                **constant += more;
+                base
+            }
+            _ => old,
         };
-        let (a, b) = (arguments[0], arguments[1]);
-        let (x, y) = (self.range(a), self.range(b));
-        let is_bounded = |own: Interval, other: Interval| *op == Binary::Add || other.low > 0 || own.fits(Ty::I32);
-        if !(self.ranges.is_exact(old) && x.is_natural() && y.is_natural() && is_bounded(x, y) && is_bounded(y, x)) {
-            return self.low(old);
-        }
-        let (a, b) = (self.near_steps(a, depth - 1), self.near_steps(b, depth - 1));
-        self.new.binary(*op, a, b, Flags { no_signed_wrap: true, no_unsigned_wrap: true, ..Flags::default() })
+        let terms = known.definitions[old.index()].filter(|_| depth > 0 && self.old[old].ty == Ty::I64);
+        let terms = terms.and_then(|instruction| match (&instruction.op, &instruction.arguments[..]) {
+            (&Op::Binary(op @ (Binary::Add | Binary::Mul)), &[a, b]) if self.ranges.is_exact(old) => Some((op, a, b)),
+            _ => None,
+        });
+        let is_bounded = |op, own: Interval, other: Interval| {
+            own.is_natural() && (op == Binary::Add || other.low > 0 || own.fits(Ty::I32))
+        };
+        let terms = terms.filter(|&(op, a, b)| {
+            is_bounded(op, self.range(a), self.range(b)) && is_bounded(op, self.range(b), self.range(a))
+        });
+        let (op, a, b) = match terms {
+            Some((Binary::Add, a, b)) => {
+                let a = self.near_steps(a, depth - 1, constant.as_deref_mut());
+                (Binary::Add, a, self.near_steps(b, depth - 1, constant))
+            }
+            Some((op, a, b)) if !self.range(old).fits(Ty::I32) => {
+                (op, self.near_steps(a, depth - 1, None), self.near_steps(b, depth - 1, None))
+            }
+            _ => {
+                // An I1 is 0 or 1.
+                let (new, signed) = (self.operand(old), self.old[old].ty != Ty::I1);
+                return self.new.resize(new, signed, Ty::I32);
+            }
+        };
+        self.new.binary(op, a, b, Flags { no_signed_wrap: true, ..Flags::default() })
     }
 }
