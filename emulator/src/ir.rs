@@ -56,6 +56,18 @@ pub struct Function {
     pub frame_bytes: u64,
 }
 
+impl Function {
+    /// How often each register is read.
+    pub fn use_counts(&self) -> Vec<u32> {
+        let mut uses = vec![0; self.widths.len()];
+        for block in &self.blocks {
+            let sources = block.instructions.iter().flat_map(|instruction| &instruction.sources);
+            sources.chain(block.end.sources()).for_each(|source| uses[source.index()] += 1);
+        }
+        uses
+    }
+}
+
 /// A shared or local variable.
 #[derive(Clone)]
 pub struct Variable {
@@ -80,6 +92,8 @@ pub struct Block {
     pub instructions: Vec<Instruction>,
     pub end: End,
     pub end_site: SiteId,
+    /// Whether it ends its thread early, with `exit` or `trap`, as the path that reports a fault does.
+    pub cold: bool,
     /// The PTX instructions that running this block counts as.
     pub sites: Vec<SiteId>,
 }
@@ -147,6 +161,9 @@ pub enum Fusable {
         signed: bool,
         shift: u32,
     },
+    /// `or` and `and` of predicates.
+    Either,
+    Both,
     /// Of two integers of one width.
     Compare {
         test: Test,

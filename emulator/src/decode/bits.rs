@@ -60,12 +60,14 @@ impl Decoder<'_> {
                 });
                 return self.compute(ty, [ty; 4], operation);
             }
-            "and" => and,
-            "or" => or,
-            _ => xor,
+            "and" if ty == Type::PRED => fusable(Fusable::Both),
+            "or" if ty == Type::PRED => fusable(Fusable::Either),
+            "and" => and(Width::of(ty.bits)),
+            "or" => or(Width::of(ty.bits)),
+            _ => xor(Width::of(ty.bits)),
         };
         let sources = self.sources([ty; 2])?;
-        let value = self.apply(operation(Width::of(ty.bits)), &sources);
+        let value = self.apply(operation, &sources);
         self.result(ty, value)
     }
 

@@ -64,10 +64,10 @@ impl<'a> Decoder<'a> {
         }
         match (opcode, self.operands) {
             ("ret", []) => return self.leave(),
-            ("exit", []) => self.continue_with(|_| End::Exit),
+            ("exit", []) => self.exit_early(),
             ("trap" | "brkpt", []) => {
                 self.emit(Operation::Effect(Effect::Trap), None, &[]);
-                self.continue_with(|_| End::Exit);
+                self.exit_early();
             }
             ("brx", [index, Operand::Name(list)]) if self.flag("idx") => {
                 let (on, targets) = (self.read(index, Type::U32, Fit::Exact)?, self.scopes.targets(list)?);
@@ -82,6 +82,11 @@ impl<'a> Decoder<'a> {
             _ => return Err("these operands are not supported".into()),
         }
         Ok(())
+    }
+
+    fn exit_early(&mut self) {
+        self.function.blocks[self.current as usize].cold = true;
+        self.continue_with(|_| End::Exit);
     }
 
     fn wait(&mut self, kind: Rendezvous, sources: SmallVec<[Reg; 4]>, result: Option<Type>) -> Result {

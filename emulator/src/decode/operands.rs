@@ -8,7 +8,8 @@ use crate::link::Symbol;
 use crate::syntax::{Number, Operand, Type};
 
 pub fn fusable(fusable: Fusable) -> Pure {
-    (Operation::Fusable(fusable), if matches!(fusable, Fusable::Compare { .. }) { Width::Narrow } else { Width::Wide })
+    let predicate = matches!(fusable, Fusable::Compare { .. } | Fusable::Either | Fusable::Both);
+    (Operation::Fusable(fusable), if predicate { Width::Narrow } else { Width::Wide })
 }
 
 /// Loads, stores and conversions may use a register that is wider than their type.

@@ -128,8 +128,7 @@ pub fn access(op: &Op, registers: Registers, cx: &mut Context<'_>) -> Step {
         observer.accessed(&[request], stored, cx);
         return NEXT;
     }
-    let indexes =
-        shape::indexes(cx.program.accesses[site as usize].access.address.index, registers, op.sources[access::INDEX]);
+    let indexes = shape::indexes(cx.program.accesses[site as usize].access.address.index, op, registers);
     let mut requests = SmallVec::<[Request; 1]>::new();
     for lane in each(cx.mask) {
         if !cx.region(site).contains(indexes[lane]) && cx.resolve(site, indexes[lane], registers).is_err() {

@@ -160,7 +160,7 @@ pub fn each_element(
 #[inline(never)]
 fn check_each(op: &Op, registers: Registers, cx: &mut Context<'_>, hosts: &mut [*mut u8; LANES]) -> Step {
     let site = &cx.program.accesses[op.small as usize];
-    let indexes = shape::indexes(site.access.address.index, registers, op.sources[INDEX]);
+    let indexes = shape::indexes(site.access.address.index, op, registers);
     for lane in each(cx.mask) {
         if !cx.region(op.small).contains(indexes[lane])
             && let Err(fault) = cx.resolve(op.small, indexes[lane], registers)

@@ -51,6 +51,8 @@ pub fn select(fusable: Fusable, width: Width) -> (Handlers, u32) {
             );
             (handlers, shift)
         }
+        Fusable::Either => (lanewise!(|a: u32, b: u32| -> u32 { a | b }), 0),
+        Fusable::Both => (lanewise!(|a: u32, b: u32| -> u32 { a & b }), 0),
         Fusable::Compare { test, negated } => {
             let handlers =
                 for_test!(test, width, lanewise!(|a: T, b: T; flip| -> u32 { holds(a, b).to_word() ^ flip }));

@@ -3,10 +3,12 @@
 //! A survey ignores the mask, so that it can be shared and hoisted. What idle lanes hold can make an access slow, but
 //! never wrong.
 
-use super::lanes::{CHUNK, CHUNKS, LANES, Lane, for_type};
+use super::access::{INDEX, SHAPE};
+use super::lanes::{CHUNK, CHUNKS, LANES, Lane, chunk_of, for_type};
 use super::vector::{Vector, reduce, vectors_of};
-use super::{Handlers, NEXT, Registers, Slot, Step, handlers};
+use super::{Handlers, NEXT, Op, Registers, Slot, Step, handlers};
 use crate::ir::Index;
+use crate::run::Context;
 
 /// The step of indexes that have none.
 pub const IRREGULAR: i64 = i64::MIN;
@@ -26,6 +28,8 @@ pub struct Shape {
     pub first: i64,
     /// Where the step is irregular: the step within each run of eight lanes, as in a block that is 8 or 16 wide.
     pub row_step: i64,
+    /// How far a cursor has moved since its register was last written.
+    pub moved: i64,
 }
 
 pub fn survey(index: Index) -> Handlers {
@@ -49,7 +53,7 @@ pub fn survey(index: Index) -> Handlers {
                 // SAFETY: nothing else refers to the result.
                 let shape = unsafe { &mut *registers.shape(op.result) };
                 // No region holds this.
-                (shape.lowest, shape.highest) = (i64::MIN, i64::MAX);
+                (shape.lowest, shape.highest, shape.moved) = (i64::MIN, i64::MAX, 0);
                 return NEXT;
             }
             let keys = vectors_of!(|chunk| Vector::<AVX2>::halves::<false>(registers.chunk(slot, chunk)));
@@ -58,12 +62,41 @@ pub fn survey(index: Index) -> Handlers {
     }
 }
 
-pub fn indexes(index: Index, registers: Registers, slot: Slot) -> [i64; LANES] {
-    for_type!(index, { Index::Signed => i32, Index::Unsigned => u32, Index::Wide => i64 }, {
-        fn widened<T: Lane + Into<i64>>(word: T::Word) -> i64 {
-            T::from_word(word).into()
+/// Moves a cursor's shape by a step that all lanes share.
+pub fn advance(op: &Op, registers: Registers, _: &mut Context<'_>) -> Step {
+    let step = registers.lane::<u64>(op.sources[0], 0).cast_signed();
+    // SAFETY: nothing else refers to the result.
+    let shape = unsafe { &mut *registers.shape(op.result) };
+    (shape.first, shape.moved) = (shape.first.wrapping_add(step), shape.moved.wrapping_add(step));
+    (shape.lowest, shape.highest) = match (shape.lowest.checked_add(step), shape.highest.checked_add(step)) {
+        (Some(lowest), Some(highest)) => (lowest, highest),
+        _ => (i64::MIN, i64::MAX),
+    };
+    NEXT
+}
+
+/// Brings a cursor's register up to its shape, before some of its lanes are written.
+pub fn catch_up() -> Handlers {
+    handlers!(|op, registers, _| {
+        // SAFETY: nothing else refers to the shape.
+        let (cursor, moved) = (op.result, std::mem::take(unsafe { &mut (*registers.shape(op.sources[0])).moved }));
+        for chunk in 0..if moved == 0 { 0 } else { CHUNKS } {
+            let lanes = registers.chunk::<u64>(cursor, chunk);
+            registers.set_chunk(cursor, chunk, chunk_of!(|lane| lanes[lane].wrapping_add_signed(moved)));
         }
-        std::array::from_fn(|lane| widened::<T>(registers.lane(slot, lane)))
+        NEXT
+    })
+}
+
+/// Those of an access's lanes.
+pub fn indexes(index: Index, op: &Op, registers: Registers) -> [i64; LANES] {
+    fn widened<T: Lane + Into<i64>>(word: T::Word) -> i64 {
+        T::from_word(word).into()
+    }
+    // SAFETY: a survey has filled this register.
+    let (slot, moved) = (op.sources[INDEX], unsafe { (*registers.shape(op.sources[SHAPE])).moved });
+    for_type!(index, { Index::Signed => i32, Index::Unsigned => u32, Index::Wide => i64 }, {
+        std::array::from_fn(|lane| widened::<T>(registers.lane(slot, lane)).wrapping_add(moved))
     })
 }
 
@@ -72,6 +105,7 @@ pub fn indexes(index: Index, registers: Registers, slot: Slot) -> [i64; LANES] {
 fn describe<const AVX2: bool>(registers: Registers, result: Slot, origin: i64, keys: [Vector<AVX2>; CHUNKS]) -> Step {
     // SAFETY: nothing else refers to the result.
     let shape = unsafe { &mut *registers.shape(result) };
+    shape.moved = 0;
     let index = |key: u32| origin + i64::from(key);
     let (first, last) = (index(keys[0].0[0]), index(keys[CHUNKS - 1].0[CHUNK - 1]));
     let step = index(keys[0].0[1]) - first;

@@ -36,15 +36,52 @@ impl Variance {
     }
 }
 
+/// Finds the *cursors*: registers that serve only as addresses, and that a loop steps by the same amount in all
+/// threads. Each gets a lasting shape, which a whole warp moves along without touching its lanes.
+pub fn cursors(function: &mut Function, variances: &[Variance]) -> FxHashMap<Reg, Reg> {
+    let (mut other_uses, mut stepped) = (function.use_counts(), Vec::new());
+    for instruction in function.blocks.iter().flat_map(|block| &block.instructions) {
+        if let Operation::Access(_) = instruction.operation {
+            other_uses[instruction.sources[INDEX].index()] -= 1;
+        } else if let Some((cursor, step)) = step_of(instruction)
+            && variances[step.index()] == Variance::None
+        {
+            other_uses[cursor.index()] -= 1;
+            stepped.push(cursor);
+        }
+    }
+    let mut cursors = FxHashMap::default();
+    for cursor in stepped.into_iter().filter(|cursor| other_uses[cursor.index()] == 0) {
+        cursors.entry(cursor).or_insert_with(|| {
+            function.widths.push(Width::Wide);
+            Reg(function.widths.len() as u32 - 1)
+        });
+    }
+    cursors
+}
+
+/// The register and the step of `a += b`.
+pub fn step_of(instruction: &Instruction) -> Option<(Reg, Reg)> {
+    match (instruction.operation, instruction.result?, &instruction.sources[..]) {
+        (Operation::Fusable(Fusable::Add64), sum, &[a, b]) if sum == a => Some((a, b)),
+        (Operation::Fusable(Fusable::Add64), sum, &[a, b]) if sum == b => Some((b, a)),
+        _ => None,
+    }
+}
+
 /// Gives each access its index and its shape. Returns the surveys that can be hoisted.
-pub fn survey(function: &mut Function, variances: &[Variance]) -> Vec<Instruction> {
+pub fn survey(function: &mut Function, variances: &[Variance], cursors: &FxHashMap<Reg, Reg>) -> Vec<Instruction> {
     let Function { blocks, widths, .. } = function;
     let (mut hoisted, mut hoisted_shapes) = (Vec::new(), FxHashMap::default());
     let mut latest = Latest::new(widths.len());
     for block in blocks {
         let (mut done, mut shapes) = (Vec::with_capacity(block.instructions.len()), FxHashMap::default());
         for mut instruction in std::mem::take(&mut block.instructions) {
-            if let Operation::Access(access) = &mut instruction.operation {
+            if let Operation::Access(_) = instruction.operation
+                && let Some(&shape) = cursors.get(&instruction.sources[INDEX])
+            {
+                instruction.sources.insert(SHAPE, shape);
+            } else if let Operation::Access(access) = &mut instruction.operation {
                 let whole = instruction.sources[INDEX];
                 let plain = if widths[whole.index()] == Width::Wide { Index::Wide } else { Index::Unsigned };
                 let parts = latest.definition(&done, whole).and_then(|definition| parts(definition, variances));

@@ -43,7 +43,7 @@ impl File {
         (self.end / LINE) as usize + 1
     }
 
-    /// `fixed` has the slots of hoisted registers.
+    /// `fixed` has the slots of hoisted registers and of cursors.
     pub fn allocate(&mut self, function: &mut Function, fixed: &[Option<Slot>]) -> Allocation {
         let exposed = exposed_uses(function);
         let mut kept: Vec<bool> = exposed.iter().map(|blocks| !blocks.is_empty()).collect();
@@ -52,6 +52,7 @@ impl File {
                 sources.iter().copied().chain(block.end.results()).for_each(|register| kept[register.index()] = true);
             }
         }
+        kept.iter_mut().zip(fixed).for_each(|(kept, fixed)| *kept |= fixed.is_some());
         rename_temporaries(function, &kept);
         kept.resize(function.widths.len(), false);
 

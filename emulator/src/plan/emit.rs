@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::address::{self, Variance};
 use super::allocate::{Allocation, File};
-use super::{AccessSite, Block, Layout, Program, Routine, SCRATCH, STACK, Variant, flows, order, simplify};
+use super::{AccessSite, Block, Layout, Program, Routine, SCRATCH, STACK, Variant, conditions, flows, order, simplify};
 use crate::error::AccessKind;
-use crate::ir::{self, BlockId, Effect, End, FunctionId, Fusable, Instruction, Operation, Special, Width};
+use crate::ir::{self, BlockId, Effect, End, FunctionId, Fusable, Index, Instruction, Operation, Special, Width};
 use crate::link::Code;
 use crate::observe;
 use crate::ops::{
@@ -24,6 +24,7 @@ pub fn plan(code: &Code, layout: &Layout, variant: Variant) -> Program {
         partial: Vec::new(),
         jumps: Vec::new(),
         awaited: Vec::new(),
+        cursors: FxHashMap::default(),
     };
     for &(id, frame) in &layout.functions {
         let mut function = code.functions[id as usize].clone();
@@ -62,6 +63,8 @@ struct Emitter {
     jumps: Vec<(bool, usize)>,
     /// Of the current function's registers, those that a thread may be waiting on.
     awaited: Vec<bool>,
+    /// Its cursors, each with its shape.
+    cursors: FxHashMap<ir::Reg, ir::Reg>,
 }
 
 fn op(run: Handler) -> Op {
@@ -79,17 +82,25 @@ impl Emitter {
     }
 
     fn function(&mut self, id: FunctionId, mut function: ir::Function, recursive: bool) {
+        if self.variant != Variant::Counted {
+            conditions::split(&mut function);
+        }
         order::order(&mut function, self.variant == Variant::Counted);
         simplify::prune(&mut function);
         let mut hoisted = simplify::hoist(&mut function);
         simplify::combine(&mut function);
         let variances = Variance::of(&function, &hoisted);
-        hoisted.extend(address::survey(&mut function, &variances));
+        // A recursive call saves registers lane by lane, which would not do for a cursor's shape.
+        self.cursors = if recursive { FxHashMap::default() } else { address::cursors(&mut function, &variances) };
+        hoisted.extend(address::survey(&mut function, &variances, &self.cursors));
         simplify::prune(&mut function);
         let mut fixed = vec![None; function.widths.len()];
         let variances = Variance::of(&function, &hoisted);
         for instruction in simplify::needed(hoisted, &function) {
             self.hoisted(&instruction, &function.widths, &variances, &mut fixed);
+        }
+        for register in self.cursors.iter().flat_map(|(cursor, shape)| [cursor, shape]) {
+            fixed[register.index()] = Some(self.file.fresh(Width::Wide));
         }
         let allocation = self.file.allocate(&mut function, &fixed);
         self.awaited = flows::awaited(&function);
@@ -177,7 +188,12 @@ impl Emitter {
                 Op { large: flow::pack_targets(flow::NOWHERE, flow::NOWHERE), ..op(run) }
             }
         };
-        block.instructions.iter().for_each(|instruction| self.instruction(instruction, widths, allocation));
+        for instruction in &block.instructions {
+            match instruction.result.and_then(|result| Some([result, *self.cursors.get(&result)?].map(slot))) {
+                Some(cursor) => self.move_cursor(cursor, instruction, widths, allocation),
+                None => self.instruction(instruction, widths, allocation),
+            }
+        }
 
         let last = Op { small: id, ..last };
         if !matches!(block.end, End::Jump(next) if next == id + 1) {
@@ -188,6 +204,25 @@ impl Emitter {
         self.partial.push(last);
         let (end, site, sites) = (block.end.map_registers(slot), block.end_site, block.sites);
         self.program.blocks.push(Block { whole, partial, end, site, sites, function, only_exits });
+    }
+
+    fn move_cursor(
+        &mut self,
+        [cursor, shape]: [Slot; 2],
+        instruction: &Instruction,
+        widths: &[Width],
+        allocation: &Allocation,
+    ) {
+        self.partial.push(Op { result: cursor, sources: [shape; 4], ..self.vector(shape::catch_up()) });
+        self.instruction(instruction, widths, allocation);
+        let survey = Op { result: shape, sources: [cursor; 4], ..self.vector(shape::survey(Index::Wide)) };
+        self.partial.push(survey);
+        match (address::step_of(instruction), self.program.ops.last_mut()) {
+            (Some((_, step)), Some(sum)) => {
+                *sum = Op { result: shape, sources: [allocation.slots[step.index()]; 4], ..op(shape::advance) };
+            }
+            _ => self.program.ops.push(survey),
+        }
     }
 
     fn instruction(&mut self, instruction: &Instruction, widths: &[Width], allocation: &Allocation) {

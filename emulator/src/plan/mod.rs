@@ -5,6 +5,7 @@
 
 mod address;
 mod allocate;
+mod conditions;
 mod emit;
 mod flows;
 mod graph;

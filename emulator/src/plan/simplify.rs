@@ -1,35 +1,63 @@
 //! Rewrites that leave fewer instructions to run. None changes a result.
 
+use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
+use super::conditions::movable;
 use crate::ir::{Block, End, Function, Fusable, Instruction, Operation, Reg};
+
+/// Each hoisted value takes room in every warp, so a huge function keeps the rest where they are.
+const MAX_HOISTED: usize = 1 << 14;
+/// The most copies that are followed from one block into the next.
+const MAX_COPIES: usize = 32;
 
 /// Takes out, in order, the instructions whose results a thread would get again in every block of the grid.
 pub fn hoist(function: &mut Function) -> Vec<Instruction> {
-    let mut definitions = vec![0u32; function.widths.len()];
+    let (mut definitions, mut entries) = (vec![0u32; function.widths.len()], vec![0u32; function.blocks.len()]);
+    entries[0] = 1;
     for block in &function.blocks {
         let results = block.instructions.iter().filter_map(|instruction| instruction.result);
         results.chain(block.end.results()).for_each(|result| definitions[result.index()] += 1);
+        block.end.successors().iter().for_each(|&next| entries[next as usize] += 1);
+    }
+    // What leads only to an early exit hardly ever runs, and hoisting from it would only crowd the registers.
+    for id in (0..function.blocks.len()).rev() {
+        let successors = function.blocks[id].end.successors();
+        let doomed = successors.iter().all(|&next| next as usize > id && function.blocks[next as usize].cold);
+        function.blocks[id].cold |= doomed && !successors.is_empty();
     }
     let (mut invariant, mut hoisted) = (vec![false; function.widths.len()], Vec::new());
-    for block in &mut function.blocks {
+    // A register that is also written elsewhere gets a copy of the hoisted value. These say, at the start of each
+    // block, which registers still hold one.
+    let mut inherited = vec![FxHashMap::<Reg, Reg>::default(); function.blocks.len()];
+    for (id, block) in function.blocks.iter_mut().enumerate() {
+        let mut copies = std::mem::take(&mut inherited[id]);
         block.instructions.retain_mut(|instruction| {
-            let Some(result) = instruction.result.filter(|_| instruction.operation.is_invariant()) else { return true };
-            if !instruction.sources.iter().all(|source| invariant[source.index()]) {
+            instruction.sources.iter_mut().for_each(|source| *source = *copies.get(source).unwrap_or(source));
+            let Some(result) = instruction.result else { return true };
+            copies.remove(&result);
+            let movable = instruction.operation.is_invariant() && !block.cold && hoisted.len() < MAX_HOISTED;
+            if !movable || !instruction.sources.iter().all(|source| invariant[source.index()]) {
                 return true;
             }
-            hoisted.push(instruction.clone());
             if definitions[result.index()] == 1 {
                 invariant[result.index()] = true;
+                hoisted.push(instruction.clone());
                 return false;
             }
-            // A register that is also written elsewhere gets a copy.
             let value = Reg(function.widths.len() as u32);
             function.widths.push(function.widths[result.index()]);
-            hoisted.last_mut().into_iter().for_each(|last| last.result = Some(value));
+            invariant.push(true);
+            copies.insert(result, value);
+            hoisted.push(Instruction { result: Some(value), ..instruction.clone() });
             (instruction.operation, instruction.sources) = (Operation::Move, smallvec![value]);
             true
         });
+        block.end.sources_mut().iter_mut().for_each(|source| *source = *copies.get(source).unwrap_or(source));
+        block.end.results().for_each(|result| _ = copies.remove(&result));
+        for next in block.end.successors().into_iter().filter(|&next| entries[next as usize] == 1) {
+            inherited[next as usize] = copies.iter().take(MAX_COPIES).map(|(&copy, &value)| (copy, value)).collect();
+        }
     }
     hoisted
 }
@@ -132,11 +160,7 @@ impl Latest {
 
 /// Drops what nothing reads. Then puts a comparison that only its block's branch reads last, for the two to be fused.
 pub fn prune(function: &mut Function) {
-    let mut uses = vec![0u32; function.widths.len()];
-    for block in &function.blocks {
-        let sources = block.instructions.iter().flat_map(|instruction| &instruction.sources);
-        sources.chain(block.end.sources()).for_each(|source| uses[source.index()] += 1);
-    }
+    let mut uses = function.use_counts();
     for block in function.blocks.iter_mut().rev() {
         if let End::Wait { results, .. } = &mut block.end {
             *results = results.map(|result| result.filter(|result| uses[result.index()] > 0));
@@ -156,11 +180,7 @@ pub fn prune(function: &mut Function) {
         block.instructions.reverse();
 
         if let End::Branch { on, .. } = block.end
-            && uses[on.index()] == 1
-            && let Some(index) = block.instructions.iter().rposition(|instruction| instruction.result == Some(on))
-            && let [comparison, after @ ..] = &block.instructions[index..]
-            && after.iter().filter_map(|later| later.result).all(|result| !comparison.sources.contains(&result))
-            && !comparison.operation.has_effect()
+            && let Some(index) = movable(block, on, &uses)
         {
             block.instructions[index..].rotate_left(1);
         }

@@ -8,10 +8,12 @@ use super::{Context, Grid};
 use crate::error::{Deadlock, FaultKind, LaunchError, Waiters};
 use crate::ir::{self, Rendezvous};
 use crate::observe::{Arrival, Observer};
-use crate::ops::lanes::{LANES, each};
+use crate::ops::lanes::{LANES, Line, each};
 use crate::plan::Program;
 
 const BARRIERS: usize = 16;
+/// The first-level data cache of most processors.
+const CACHE_BYTES: usize = 32 << 10;
 
 pub enum Progress {
     Finished,
@@ -43,6 +45,8 @@ pub struct Block<'a> {
     held: u32,
     /// The last to exit.
     latest: Option<usize>,
+    /// Whether [`Warp::inherit`] saves more than it costs.
+    inherits: bool,
     barriers: [Barrier; BARRIERS],
     /// The barriers that some warp has arrived at.
     pending: u32,
@@ -51,6 +55,8 @@ pub struct Block<'a> {
 impl<'a> Block<'a> {
     pub fn new(grid: &'a Grid<'a>, program: &'a Program, observer: Option<&'a RefCell<Observer>>) -> Self {
         let mut cx = Context::new(grid, program, observer);
+        let bytes = program.lines * size_of::<Line>() * grid.block_threads.div_ceil(LANES);
+        let inherits = bytes > CACHE_BYTES && program.lines > 8 * program.own_lines.len();
         let warps = (0..grid.block_threads.div_ceil(LANES) as u32).map(|number| {
             cx.warp = number;
             Warp::new(&mut cx)
@@ -62,6 +68,7 @@ impl<'a> Block<'a> {
             fresh: 0,
             held: 0,
             latest: None,
+            inherits,
             barriers: Default::default(),
             pending: 0,
         }
@@ -105,7 +112,7 @@ impl<'a> Block<'a> {
                     (barrier.waiting | 1 << number, barrier.arrived + 1, 0);
                 (self.held, self.pending) = (self.held | 1 << number, self.pending | 1);
             } else if warp.live == 0 {
-                (self.live, self.latest) = (self.live & !(1 << number), Some(number));
+                (self.live, self.latest) = (self.live & !(1 << number), Some(number).filter(|_| self.inherits));
             } else if !warp.can_run() {
                 self.arrive(number).map_err(LaunchError::Fault)?;
             }

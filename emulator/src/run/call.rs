@@ -39,7 +39,9 @@ impl Warp {
         let (registers, depth) = (self.registers(), group.depth as usize);
         let top = |lane| registers.lane::<u64>(STACK, lane) + routine.stack_bytes;
         let deepest = if routine.recursive { each(group.lanes).map(top).max().unwrap_or(0) } else { 0 };
-        if group.depth >= limits::CALL_DEPTH || deepest > limits::LOCAL_BYTES.into() {
+        // Saved registers count too, as they would on a GPU's stack.
+        let saved = if routine.recursive { (depth * routine.registers.len() * size_of::<u64>()) as u64 } else { 0 };
+        if group.depth >= limits::CALL_DEPTH || deepest + saved > limits::LOCAL_BYTES.into() {
             let overflow = FaultKind::StackOverflow { depth: limits::CALL_DEPTH, bytes: limits::LOCAL_BYTES };
             return fail(cx, overflow, cx.program.blocks[group.block as usize].site, group.lanes);
         }

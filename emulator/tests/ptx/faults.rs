@@ -31,6 +31,16 @@ fn a_site_that_was_right_is_still_checked() {
 }
 
 #[test]
+fn a_pointer_that_a_loop_steps_is_checked() {
+    let walk =
+        |step: i64| kernel(1, 32, format!("mov.u64 %d0, %mine; L: st.u32 [%d0], 0; add.s64 %d0, %d0, {step}; bra L;"));
+    walk(4).fails(&["illegal address", "thread (31, 0, 0)"]);
+    walk(-4).fails(&["illegal address", "thread (0, 0, 0)"]);
+    walk(2).fails(&["misaligned"]);
+    walk(i64::MAX).fails(&["illegal address"]);
+}
+
+#[test]
 fn the_upper_half_of_an_address_counts() {
     let body = "mov.u64 %d0, %mine; L: ld.u32 %r0, [%d0]; setp.eq.u32 %p0, %t, 9; @%p0 add.u64 %d0, %d0, 0x100000000000; bra L;";
     kernel(1, 32, body).fails(&["illegal address", "thread (9, 0, 0)"]);

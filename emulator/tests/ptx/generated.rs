@@ -24,8 +24,12 @@ enum Statement {
     /// Goes through 64 bits, and looks up a table.
     Load(u32, Value),
     Call(u32, [Value; 2]),
-    /// If the first value is below the second.
-    Jump(usize, [Value; 2]),
+    /// Points the cursor into the table, steps it by a word, and loads through it.
+    Point(Value),
+    Step(i32),
+    Follow(u32),
+    /// If the first value is below the second, or (else and) the third is below the fourth.
+    Jump(usize, [Value; 4], bool),
 }
 
 type Operator = (&'static str, fn(u32, u32) -> u32);
@@ -40,23 +44,29 @@ const OPERATORS: [Operator; 6] = [
 
 const LARGER: &str = ".func (.reg .b32 larger) pick(.reg .b32 a, .reg .b32 b) {
     .reg .pred p; mov.b32 larger, a; setp.gt.u32 p, a, b; @p ret; mov.b32 larger, b; }";
-const TABLE: usize = WORDS - 64;
+/// The table has all the words from here on. The cursor starts in its middle, and cannot get to its ends.
+const TABLE: usize = 1024;
+const MIDDLE: usize = 1500;
 
 fn generate(random: &mut Random) -> Vec<Statement> {
     let length = 4 + random.below(28);
     let statement = |_| {
-        let values = [(); 2].map(|()| match random.below(8) {
+        let four = [(); 4].map(|()| match random.below(8) {
             0 => Value::Thread,
             1 => Value::Block,
             2 => Value::Number(random.below(40)),
             _ => Value::Register(random.below(REGISTERS)),
         });
         let (operator, result) = (random.below(OPERATORS.len() as u32) as usize, random.below(REGISTERS));
-        match random.below(12) {
-            0..3 => Statement::Jump(random.below(length + 1) as usize, values),
+        let values = [four[0], four[1]];
+        match random.below(16) {
+            0..3 => Statement::Jump(random.below(length + 1) as usize, four, random.below(2) == 0),
             3 => Statement::Guarded(operator, result, values),
             4 => Statement::Load(result, values[0]),
             5 => Statement::Call(result, values),
+            6 => Statement::Point(values[0]),
+            7 | 8 => Statement::Step(random.pick(&[-1, 1])),
+            9 => Statement::Follow(result),
             _ => Statement::Compute(operator, result, values),
         }
     };
@@ -75,7 +85,13 @@ fn render(program: &[Statement]) -> String {
         opcode => format!("{opcode} %r{result}, {}, {};", name(a), name(b)),
     };
     let test = |[a, b]: [Value; 2]| format!("setp.lo.u32 %p0, {}, {};", name(a), name(b));
-    let mut text = format!("mov.u32 %r7, {FUEL};");
+    // Each predicate is a register of its own, as compilers have it.
+    let jump = |to, [a, b, c, d]: [Value; 4], either, fuel: &str| {
+        let (first, second) = (test([a, b]).replace("%p0", "p"), test([c, d]).replace("%p0", "q"));
+        let join = if either { "or" } else { "and" };
+        format!("{{ .reg .pred p, q, r, s, u; {first} {second} {join}.pred r, p, q; {fuel} bra L{to}; }}")
+    };
+    let mut text = format!("mov.u32 %r7, {FUEL}; mov.u64 %d1, %data;");
     (0..REGISTERS).for_each(|register| write!(text, "mul.lo.u32 %r{register}, %t, {register};").unwrap());
     for (place, &statement) in program.iter().enumerate() {
         let line = match statement {
@@ -88,9 +104,12 @@ fn render(program: &[Statement]) -> String {
                 4 * TABLE
             ),
             Statement::Call(result, [a, b]) => format!("call (%r{result}), pick, ({}, {});", name(a), name(b)),
-            Statement::Jump(to, values) if to > place => format!("{} @%p0 bra L{to};", test(values)),
-            Statement::Jump(to, values) => {
-                format!("{} sub.s32 %r7, %r7, 1; setp.ge.and.s32 %p0, %r7, 0, %p0; @%p0 bra L{to};", test(values))
+            Statement::Point(value) => format!("and.b32 %r6, {}, 63; mad.wide.u32 %d1, %r6, 4, %data;", name(value)),
+            Statement::Step(words) => format!("add.s64 %d1, %d1, {};", 4 * words),
+            Statement::Follow(result) => format!("ld.u32 %r{result}, [%d1+{}];", 4 * (TABLE + MIDDLE)),
+            Statement::Jump(to, values, either) if to > place => jump(to, values, either, "@r"),
+            Statement::Jump(to, values, either) => {
+                jump(to, values, either, "sub.s32 %r7, %r7, 1; setp.ge.s32 s, %r7, 0; and.pred u, r, s; @u")
             }
         };
         write!(text, "\nL{place}: {line}").unwrap();
@@ -102,7 +121,7 @@ fn render(program: &[Statement]) -> String {
 
 fn interpret(program: &[Statement], block: u32, thread: u32, table: &[u32]) -> u32 {
     let mut registers: Vec<u32> = (0..REGISTERS).map(|register| thread * register).collect();
-    let (mut place, mut fuel) = (0, FUEL as i32);
+    let (mut place, mut fuel, mut cursor) = (0, FUEL as i32, MIDDLE);
     while let Some(&statement) = program.get(place) {
         let read = |value| match value {
             Value::Register(number) => registers[number as usize],
@@ -118,9 +137,23 @@ fn interpret(program: &[Statement], block: u32, thread: u32, table: &[u32]) -> u
             }
             Statement::Load(result, value) => (result, table[read(value) as usize % 64]),
             Statement::Call(result, [a, b]) => (result, read(a).max(read(b))),
-            Statement::Jump(to, [a, b]) => {
+            Statement::Point(value) => {
+                cursor = MIDDLE + read(value) as usize % 64;
+                continue;
+            }
+            Statement::Step(words) => {
+                cursor = cursor.wrapping_add_signed(words as isize);
+                continue;
+            }
+            Statement::Follow(result) => (result, table[cursor]),
+            Statement::Jump(to, [a, b, c, d], either) => {
+                let holds = if either {
+                    read(a) < read(b) || read(c) < read(d)
+                } else {
+                    read(a) < read(b) && read(c) < read(d)
+                };
                 fuel -= i32::from(to < place);
-                if read(a) < read(b) && (to >= place || fuel >= 0) {
+                if holds && (to >= place || fuel >= 0) {
                     place = to;
                 }
                 continue;
@@ -136,7 +169,7 @@ fn each_thread_gets_what_it_would_alone() {
     for seed in 0..1500 {
         let random = &mut Random(seed);
         let (program, threads) = (generate(random), random.pick(&[7, 32, 80]));
-        let table: Vec<_> = (0..64).map(|_| random.below(50)).collect();
+        let table: Vec<_> = (TABLE..WORDS).map(|_| random.below(50)).collect();
         let expected = (0..3 * threads).map(|i| interpret(&program, i / threads, i % threads, &table));
         let data = std::iter::repeat_n(0, TABLE).chain(table.iter().copied());
         kernel(3, threads, render(&program)).after(LARGER).on(data).check(expected);

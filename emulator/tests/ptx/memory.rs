@@ -99,6 +99,13 @@ fn each_thread_has_its_own_local_array() {
 }
 
 #[test]
+fn warps_that_pass_on_a_large_register_file_keep_their_own_values() {
+    let sums: String = (0..100).map(|term| format!("add.u32 %r0, %r0, {term};")).collect();
+    let body = format!("mul.lo.u32 %r1, %t, 3; add.u32 %r0, %r1, %b; {sums} st.u32 [%mine], %r0;");
+    kernel(4, 250, body).check((0..1000).map(|i| i % 250 * 3 + i / 250 + 4950));
+}
+
+#[test]
 fn dynamic_shared_memory_follows_the_static() {
     let body = "st.shared.u32 [%slot], 1; mad.lo.u32 %r0, %t, 4, pool; st.shared.u32 [%r0], %t; bar.sync 0;
         ld.shared.u32 %r1, [pool+124]; ld.shared.u32 %r2, [%slot]; add.u32 %r1, %r1, %r2;
