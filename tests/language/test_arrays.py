@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from harness import check, on_device
 
-from warpbook import cuda
+from warpbook import TypingError, cuda
 
 CUBE = np.arange(60.0).reshape(3, 4, 5)
 
@@ -115,3 +115,41 @@ def test_dates_and_durations():
 def test_what_only_a_run_can_tell(function, error, message):
     with pytest.raises(error, match=message):
         on_device(function, CUBE, like=0.0)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_diagonal_shift_in_any_layout(order):
+    def shift(m):
+        m[1:, :-1] = m[:-1, 1:]
+        m.T[:-1, 1:] = m.T[1:, :-1]
+        m[::-1][1:, 1:] = m[::-1][:-1, :-1]
+        return 0
+
+    ours, theirs = (np.array(CUBE[0], order=order) for _ in range(2))
+    shift(theirs)
+    on_device(shift, ours, like=0)
+    np.testing.assert_array_equal(ours, theirs)
+
+
+def test_an_overlap_that_needs_a_copy_is_refused():
+    def reverse(x):
+        x[:] = x[::-1]
+        return 0
+
+    with pytest.raises(ValueError, match="overlap"):
+        on_device(reverse, np.arange(4), like=0)
+
+
+def test_a_record_of_a_captured_array_is_read_only():
+    table = np.ones(2, [("a", "f4"), ("v", "f4", 2)])
+
+    def field(i):
+        table[i].a = 5
+
+    def nested(i):
+        table[i].v[0] = 5
+
+    for function in (field, nested):
+        with pytest.raises(TypingError, match="read-only"):
+            on_device(function, 0, like=0)
+    check(lambda x, i: (table[i] if i else x[i])["a"], (np.zeros(1, table.dtype), 0), (np.zeros(1, table.dtype), 1))

@@ -54,6 +54,7 @@ def test_a_counter_never_overflows():
     check(
         count, (np.int32(0), np.int32(2**31 - 1), np.int32(2**30)), (2**63 - 5, 2**63 - 1, 3), (5 - 2**63, -(2**63), -3)
     )
+    check(lambda n: count(0, n, -(2**63)) + sum(range(0, n, -(2**63))), (-5,))
     check(count, (np.uint64(2**64 - 5), np.uint64(2**64 - 1), np.uint64(3)))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from harness import check, each, on_device
 
-from warpbook import cuda
+from warpbook import TypingError, cuda
 
 
 def test_every_kind_of_parameter():
@@ -164,3 +164,26 @@ def test_types_are_values():
         return type(x[0])(2.5)
 
     check(lambda x: convert(x, "half"), (np.array([0.1]),), (np.array([7]),))
+
+
+def test_what_would_differ_from_python_is_refused():
+    def same(f):
+        return f
+
+    def stale(n):
+        read = same(lambda: n)
+        for _ in range(2):
+            total = read()
+            n += 1
+        return total
+
+    def resumed(n):
+        pairs, total = enumerate(range(n)), 0
+        for _ in range(2):
+            for i, _ in pairs:
+                total += i
+        return total
+
+    for function in (stale, resumed):
+        with pytest.raises(TypingError, match="cannot be used again"):
+            on_device(function, 3, like=0)

@@ -105,7 +105,7 @@ def test_print(capfd):
     @cuda.jit
     def report(n, x):
         print("100%", n, np.uint64(2**63), x, n > 0, (n, 1.0), None)
-        print(f"{n=} [{x:8.3f}] [{n:<4}] {n:03x} {x:.2e}", n, sep="|", end="!\n")
+        print(f"{n=} [{x:8.3f}] [{n:<4}] {np.uint8(n):03x} {x:.2e}", n, sep="|", end="!\n")
 
     report[1, 1](26, np.float32(1.5))
     cuda.synchronize()
@@ -126,3 +126,26 @@ def test_an_exception_shows_the_values_in_its_message():
         on_device(guard, 3, np.float32(-0.1), like=0)
     with pytest.raises(AssertionError, match="n > 0"):
         on_device(guard, 0, 1.0, like=0)
+
+
+def test_a_rounded_float_is_not_cut_off_by_integer_arithmetic():
+    def scale(x):
+        digits = math.floor(math.log10(x))
+        return 2**digits, 2 ** (1 - digits), math.floor(x) / 4, -math.floor(x) * 1.0, (math.ceil(x) * 2 + 1) * 1.0
+
+    check(scale, *each(0.005, 2500.0, 2.0**100))
+    assert on_device(lambda: cuda.local.array(2 ** math.ceil(math.log2(5)), int32).size, like=0) == 8
+
+
+def test_limits_of_types_and_other_numpy_scalars():
+    def limits(x):
+        return np.finfo(x.dtype).max, np.finfo(np.float16).eps, np.iinfo(np.int8).min, np.iinfo(np.uint16).max, ord("é")
+
+    def choose(a, b):
+        return np.minimum(a, b), np.maximum(a, b), np.clip(a, -1, b), np.sign(a), np.real(np.conj(a))
+
+    check(limits, (np.ones(1, np.float32),))
+    check(choose, (2.5, 1.0), (-3, 2), (math.nan, 0.0), (0.0, math.nan))
+    check(
+        lambda m: (m.mean(), m.argmax(), m.T.argmin()), *each(np.array([[2, 7], [1, 7]]), np.array([[1, math.nan, 9]]))
+    )

@@ -24,6 +24,7 @@ pub(super) fn declare(table: &mut Table) {
     additive(sub.form("time - time -> time", time::subtract), Binary::Sub, Binary::FSub);
     table
         .operator("mul", "*", "a, b", "Multiplication, or a tuple repeated.")
+        .keeping_rounded()
         .form("tuple * constant -> tuple", repeat)
         .form("timedelta * number -> timedelta", time::multiply)
         .integers(|frame, _, a, b| frame.ir.binary(Binary::Mul, a, b))
@@ -47,6 +48,13 @@ pub(super) fn declare(table: &mut Table) {
     let by_integer = iproduct!(FLOATS, [I32, I64, U64]).map(|(base, exponent)| (vec![base, exponent], base.into()));
     table
         .operator("pow", "**", "a, b", "A power. An integer exponent keeps a float's type.")
+        .form(
+            "number ** result of floor, ceil or trunc -> float, unless that is a constant of 0 or more",
+            |frame, a| {
+                let may_be_negative = a[1].is_rounded() && frame.known_integer(&a[1]).is_none_or(|known| known < 0);
+                may_be_negative.then(|| frame.builtin("operator.pow", &[a[0].as_float(), a[1].as_float()])).transpose()
+            },
+        )
         .on(word_pairs(), integer_power)
         .on(by_integer, float_power)
         .scalars(closed(FLOATS, 2), |frame, _, a| real_power(frame, a[0], a[1]))
@@ -102,12 +110,14 @@ fn declare_unary(table: &mut Table) {
     let inexact = || closed(ALL_FLOATS.into_iter().chain(COMPLEX), 1);
     table
         .operator("neg", "-", "a", "Negation.")
+        .keeping_rounded()
         .form("-timedelta -> timedelta", move |frame, a| time::duration(a).map(|a| each(negate)(frame, a)).transpose())
         .on(widening(), each(negate))
         .on(inexact(), each(|ir, part| ir.unary(Unary::FNeg, part)))
         .scalars(case(&[Bool], I64), |frame, _, a| frame.ir.resize(a[0], true, Ty::I64));
     table
         .operator("pos", "+", "a", "The value itself.")
+        .keeping_rounded()
         .form("+timedelta -> timedelta", |_, a| Ok(time::duration(a).map(|a| a[0].clone())))
         .on(widening().chain(inexact()).chain(case(&[Bool], I64)), |_, a| Ok(a[0].clone()));
     table
@@ -116,6 +126,7 @@ fn declare_unary(table: &mut Table) {
         .on(closed([Bool], 1).into_iter().chain(widening()), each(ir::Builder::not));
     table
         .function("builtins.abs", "x", "The absolute value.")
+        .keeping_rounded()
         .form("(timedelta) -> timedelta", move |frame, a| {
             time::duration(a).map(|a| each(|ir, part| ir.unary(Unary::Abs, part))(frame, a)).transpose()
         })
@@ -155,7 +166,7 @@ impl Builtin {
 }
 
 fn additive(builtin: &mut Builtin, integer: Binary, float: Binary) {
-    builtin.integers(move |frame, _, a, b| frame.ir.binary(integer, a, b));
+    builtin.keeping_rounded().integers(move |frame, _, a, b| frame.ir.binary(integer, a, b));
     builtin.on(closed(ALL_FLOATS.into_iter().chain(COMPLEX), 2), move |frame, a| {
         Ok(Value::new(a[0].ty.clone(), a[0].parts.iter().zip(&a[1].parts).map(|(&x, &y)| frame.ir.binary(float, x, y))))
     });

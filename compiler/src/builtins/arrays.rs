@@ -84,6 +84,15 @@ pub(super) fn declare(table: &mut Table) {
         Ok(array.load(frame, array.address))
     });
     for (name, doc) in [
+        ("mean", "The mean of its elements, in one thread."),
+        ("argmin", "Where in `flat` its first least element is."),
+        ("argmax", "Where in `flat` its first greatest element is."),
+    ] {
+        table
+            .method(format!("array.{name}"), "self", doc)
+            .always("() -> number", move |frame, a| frame.routine(name, a));
+    }
+    for (name, doc) in [
         ("sum", "The sum of its elements, in one thread."),
         ("min", "Its least element, in one thread."),
         ("max", "Its greatest element, in one thread."),
@@ -105,6 +114,10 @@ fn integers(parts: &[ir::Value]) -> Value {
 
 fn copy(frame: &mut Frame, arguments: &[Value]) -> Fallible {
     let source = Array::of(&arguments[0])?;
+    if frame.is_in_loop() {
+        let help = "every turn would share one copy: declare a `cuda.local.array`, and assign to `[:]` of it";
+        return Err(error("an array cannot be copied inside a loop").help(help));
+    }
     if source.shape.iter().any(|&extent| frame.ir.known(extent).is_none()) {
         let help = "a kernel cannot allocate: declare a `cuda.local.array` that is large enough, and copy into it";
         return Err(error("only an array of constant shape can be copied in a kernel").about(&arguments[0]).help(help));
@@ -205,7 +218,8 @@ fn reshape(frame: &mut Frame, arguments: &[Value]) -> Fallible {
         return Err(error("only a C-contiguous array can be reshaped without a copy").about(&arguments[0]).help(help));
     }
     let mut shape = extents(frame, &arguments[1..])?;
-    let (size, given) = (array.size(frame), frame.product(&shape));
+    let factors: ir::Values = shape.iter().map(|&extent| frame.ir.binary_with(Binary::SMax, extent, -1)).collect();
+    let (size, given) = (array.size(frame), frame.product(&factors));
     let given = frame.ir.unary(ir::Unary::Abs, given);
     let rest = frame.ir.binary(Binary::UDiv, size, given);
     for extent in &mut shape {

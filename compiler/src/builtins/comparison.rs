@@ -117,15 +117,14 @@ fn extreme(frame: &mut Frame, name: &str, ops: [Binary; 3], a: &Value, b: &Value
         let culprit = if is_real(a) { b } else { a };
         return Err(error(format!("{name}() takes real numbers, not {}", culprit.ty)).about(culprit));
     };
-    let (common, number) = match common {
-        Type::Internal(Internal::Rounded(float)) => (common, float),
-        Type::Internal(Internal::Weak(_)) => (common, number),
-        _ => (number.into(), number),
-    };
+    let common = if matches!(common, Type::Internal(_)) { common } else { number.into() };
     frame.note_float64(&[a.clone(), b.clone()], number);
-    let (a, b) = (frame.cast(a, &common)?.part(), frame.cast(b, &common)?.part());
-    let op = ops[if number.is_float() { 0 } else { 2 - usize::from(number.is_signed()) }];
-    Ok(Value::scalar(common, frame.ir.binary(op, a, b)))
+    let (a, b) = (frame.cast(a, &common)?.parts, frame.cast(b, &common)?.parts);
+    let each = |(a, b)| {
+        let op = ops[if frame.ir.ty(a).is_float() { 0 } else { 2 - usize::from(number.is_signed()) }];
+        frame.ir.binary(op, a, b)
+    };
+    Ok(Value::new(common, a.into_iter().zip(b).map(each)))
 }
 
 fn ordered(frame: &mut Frame, relation: Relation, a: &Value, b: &Value) -> Fallible<Option<ir::Value>> {

@@ -58,6 +58,17 @@ pub(super) fn declare(table: &mut Table) {
             let wide = frame.convert(&a[0], &F64.into())?;
             frame.routine("round_to_digits", &[wide, a[1].clone()])
         });
+    table.function("builtins.ord", "c", "The code of a constant character.").form(
+        "(character) -> int64",
+        |frame, a| {
+            let code = match a[0].ty.constant() {
+                Some(Constant::Str(text)) => text.chars().exactly_one().ok().map(u32::from),
+                Some(Constant::Bytes(bytes)) => bytes.iter().exactly_one().ok().map(|&byte| byte.into()),
+                _ => None,
+            };
+            Ok(code.map(|code| frame.integer(code.into())))
+        },
+    );
     table
         .function("builtins.type", "x", "The type of a value, which can be called or used as a dtype.")
         .always("(x) -> type", |_, a| Ok(Value::fixed(Constant::Type(a[0].ty.settled()))));
@@ -102,7 +113,7 @@ fn declare_scalars(table: &mut Table) {
         .attribute("number.dtype", "Its type.")
         .always(": type", |_, a| Ok(Value::fixed(Constant::Type(a[0].ty.settled()))));
     table.method("number.conjugate", "self", "The complex conjugate.").always("() -> number", |frame, a| {
-        let mut value = a[0].clone();
+        let mut value = frame.convert(&a[0], &a[0].ty.settled())?;
         value.parts.iter_mut().skip(1).for_each(|part| *part = frame.ir.unary(Unary::FNeg, *part));
         Ok(value)
     });

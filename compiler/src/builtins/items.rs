@@ -68,7 +68,7 @@ pub(super) fn declare(table: &mut Table) {
             let bounds = if let [stop] = a { vec![Value::none(), stop.clone()] } else { a.to_vec() };
             let given = [0, 1, 2].map(|index| bounds.get(index).is_some_and(|bound| bound.ty != Type::None));
             let parts = bounds.iter().filter(|bound| bound.ty != Type::None).map(|bound| {
-                let help = "`/` always gives a float: divide with `//`, or convert with `int()`";
+                let help = "convert it with `int()`. If it comes of `/`, which always gives a float, divide with `//`";
                 frame.wide_integer(bound).ok_or_else(|| {
                     error(format!("{} is not a valid bound of a slice", bound.ty)).about(bound).help(help)
                 })

@@ -157,10 +157,11 @@ fn declare_parts(table: &mut Table) {
         ("math.trunc", Unary::Trunc, "Rounds toward zero, to an integer. Beside a float it is the rounded float."),
     ] {
         let rounded = ALL_FLOATS.map(|float| (vec![float], Internal::Rounded(float).into()));
-        table
-            .function(name, "x", doc)
-            .scalars(closed([I64, U64], 1), |_, _, a| a[0])
-            .scalars(rounded, move |frame, _, a| frame.ir.unary(op, a[0]));
+        table.function(name, "x", doc).scalars(closed([I64, U64], 1), |_, _, a| a[0]).on(rounded, move |frame, a| {
+            let (number, float) = (a[0].ty.as_number().unwrap_or(F64), frame.ir.unary(op, a[0].part()));
+            let wide = frame.ir.cast(Cast::Resize, float, number.unify(F32).scalar());
+            Ok(Value::new(Internal::Rounded(number), [frame.ir.cast(Cast::ToSigned, wide, Ty::I64), float]))
+        });
     }
     for (name, relation, for_integers, doc) in [
         ("isnan", Compare::FNe, false, "Whether it is NaN."),
@@ -179,8 +180,7 @@ fn declare_parts(table: &mut Table) {
         table
             .function(format!("math.{name}"), "x", doc)
             .form("(result of floor, ceil or trunc) -> bool", move |frame, a| {
-                Ok(matches!(a[0].ty, Type::Internal(Internal::Rounded(_)))
-                    .then(|| Value::scalar(Bool, test(frame, a[0].part()))))
+                Ok(a[0].is_rounded().then(|| Value::scalar(Bool, test(frame, a[0].parts[1]))))
             })
             .scalars(giving(Bool, [I64, U64], 1), move |frame, _, _| frame.ir.bool(for_integers))
             .scalars(giving(Bool, FLOATS, 1), move |frame, _, a| test(frame, a[0]));

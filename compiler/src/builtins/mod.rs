@@ -56,12 +56,14 @@ pub struct Builtin {
     /// The heading that the reference lists it under.
     section: &'static str,
     /// As in a `def`. Keyword-only parameters reach the lowering before `*args`.
-    pub(crate) parameters: &'static str,
+    pub parameters: &'static str,
     /// How the source spells it, if it is an operator.
     pub(crate) symbol: Option<&'static str>,
     /// Whether an optional argument arrives as it is. Otherwise `None` there is a fault.
     pub(crate) takes_none: bool,
     pub(crate) only_safe_casts: bool,
+    /// Whether, on a result of `math.floor` and integers, it gives another such result.
+    pub(crate) keeps_rounded: bool,
     /// Tried in order, before any overload.
     pub(crate) forms: Vec<Form>,
     pub(crate) overloads: Vec<Overload>,

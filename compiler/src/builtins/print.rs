@@ -68,11 +68,12 @@ fn conversion(
         ("e" | "E" | "f" | "g" | "G", _) => Some(kind),
         (_, false) if has_precision => None,
         ("" | "d", false) => Some(if number.is_signed() { "lld" } else { "llu" }),
-        ("x", false) => Some("llx"),
-        ("X", false) => Some("llX"),
+        ("x", false) if !number.is_signed() => Some("llx"),
+        ("X", false) if !number.is_signed() => Some("llX"),
         _ => None,
     };
-    let help = "a kernel knows `<`, `>`, a sign, a width, a precision, and the kinds d, x, e, f and g";
+    let help =
+        "a kernel knows `<`, `>`, a sign, a width, a precision, the kinds d, e, f and g, and x for unsigned types";
     let kind =
         kind.ok_or_else(|| error(format!("the format {specification:?} is not supported for {number}")).help(help))?;
     let value = match (kind.starts_with("ll"), number.is_float()) {

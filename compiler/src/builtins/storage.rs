@@ -106,7 +106,10 @@ fn declare_array(frame: &mut Frame, arguments: &[Value], is_shared: bool) -> Fal
 
 fn constant_extent(frame: &mut Frame, extent: &Value, is_shared: bool) -> Fallible<i64> {
     if !extent.ty.as_number().is_some_and(|number| number.is_integer()) {
-        let help = extent.ty.as_number().map(|_| "`/` always gives a float: divide with `//`, or convert with `int()`");
+        let help = extent
+            .ty
+            .as_number()
+            .map(|_| "convert it with `int()`. If it comes of `/`, which always gives a float, divide with `//`");
         return Err(error(format!("a shape is made of integers, not {}", extent.ty)).about(extent).help_if(help));
     }
     frame.known_integer(extent).ok_or_else(|| {

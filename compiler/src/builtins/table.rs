@@ -54,6 +54,7 @@ impl Table {
             symbol: None,
             takes_none: false,
             only_safe_casts: false,
+            keeps_rounded: false,
             forms: Vec::new(),
             overloads: Vec::new(),
         });
@@ -95,9 +96,10 @@ impl Table {
         let forms = original.forms.iter().map(|it| Form { lower: it.lower.clone(), ..*it }).collect();
         let copy =
             |it: &Overload| Overload { takes: it.takes.clone(), gives: it.gives.clone(), lower: it.lower.clone() };
-        let (overloads, only_safe_casts) = (original.overloads.iter().map(copy).collect(), original.only_safe_casts);
+        let overloads = original.overloads.iter().map(copy).collect();
+        let flags = (original.only_safe_casts, original.keeps_rounded);
         let alias = self.function(name, original.parameters, original.doc);
-        (alias.forms, alias.overloads, alias.only_safe_casts) = (forms, overloads, only_safe_casts);
+        (alias.forms, alias.overloads, (alias.only_safe_casts, alias.keeps_rounded)) = (forms, overloads, flags);
         alias
     }
 }
@@ -154,6 +156,11 @@ impl Builtin {
 
     pub(super) fn taking_none(&mut self) -> &mut Builtin {
         self.takes_none = true;
+        self
+    }
+
+    pub(super) fn keeping_rounded(&mut self) -> &mut Builtin {
+        self.keeps_rounded = true;
         self
     }
 

@@ -69,7 +69,7 @@ pub(super) fn uncallable(object: &Object) -> Error {
         _ => match in_math {
             Some(builtin) => Some(format!("use `{}` on each element", builtin.name)),
             None if name.starts_with("numpy.") => {
-                Some("write it as a loop over the elements, or call it on the host".into())
+                Some("write it out with `math` and loops, or call it on the host".into())
             }
             None => Some("call it on the host and pass the result in, or write it as a Python function".into()),
         },
@@ -116,6 +116,8 @@ pub(super) fn for_operands(builtin: &Builtin, types: &[&Type]) -> Option<String>
     let any = |test: fn(&Type) -> bool| types.iter().any(|ty| test(ty));
     let help = if builtin.overloads.is_empty() {
         return None;
+    } else if any(|ty| matches!(ty.constant(), Some(Constant::Str(_)))) {
+        "to put numbers into text, use an f-string"
     } else if any(|ty| matches!(ty, Type::Array(_))) {
         FOR_WHOLE_ARRAYS
     } else if any(

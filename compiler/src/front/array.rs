@@ -1,7 +1,7 @@
 //! An array's parts, and the addresses of its elements.
 
 use super::{Fallible, Frame, Value, error};
-use crate::ir::{self, Binary, Compare};
+use crate::ir::{self, Binary};
 use crate::types::{ArrayType, Layout, Type};
 
 #[derive(Clone)]
@@ -23,12 +23,8 @@ impl Array {
     }
 
     pub fn writable(value: &Value) -> Fallible<Array> {
-        let array = Array::of(value)?;
-        if array.ty.readonly {
-            let help = "an array from a global or a closure is a constant copy: pass it to the kernel as an argument";
-            return Err(error("this array is read-only").about(value).help(help));
-        }
-        Ok(array)
+        value.require_writable()?;
+        Array::of(value)
     }
 
     pub fn value(self) -> Value {
@@ -94,7 +90,7 @@ impl Array {
     }
 
     pub fn load(&self, frame: &mut Frame, address: ir::Value) -> Value {
-        frame.load(&self.ty.element, address, self.alignment())
+        frame.load(&self.ty.element.guarded(self.ty.readonly), address, self.alignment())
     }
 
     pub fn store(&self, frame: &mut Frame, address: ir::Value, value: &Value) -> Fallible<()> {
@@ -112,92 +108,5 @@ impl Array {
         let layout = if self.ty.layout == Layout::C { Layout::C } else { Layout::Any };
         let ty = ArrayType { ndim: self.ty.ndim - 1, layout, ..self.ty.clone() };
         Array { ty, address, shape: self.shape[1..].into(), strides: self.strides(frame)[1..].into() }.value()
-    }
-
-    /// Calls `visit` with the indices of each element, in row-major order.
-    pub fn for_each(
-        &self,
-        frame: &mut Frame,
-        visit: &mut dyn FnMut(&mut Frame, &[ir::Value]) -> Fallible<()>,
-    ) -> Fallible<()> {
-        fn nest(
-            frame: &mut Frame,
-            shape: &[ir::Value],
-            outer: &[ir::Value],
-            visit: &mut dyn FnMut(&mut Frame, &[ir::Value]) -> Fallible<()>,
-        ) -> Fallible<()> {
-            let Some((&extent, inner)) = shape.split_first() else { return visit(frame, outer) };
-            let turn = |frame: &mut Frame, index, _: &[ir::Value]| {
-                nest(frame, inner, &[outer, &[index]].concat(), visit).map(|()| ir::Values::new())
-            };
-            frame.fold_over(extent, &[], turn).map(drop)
-        }
-        nest(frame, &self.shape, &[], visit)
-    }
-
-    /// `array[...] = value`, for a scalar, a tuple, or an array that broadcasts.
-    pub fn assign(&self, frame: &mut Frame, value: &Value) -> Fallible<()> {
-        let value = &frame.unwrap(value);
-        match &value.ty {
-            Type::Array(source) if source.ndim > 0 && self.ty.ndim == 0 => {
-                let help = format!("give it an index for each of its axes, to get one {}", source.element);
-                Err(error("a whole array cannot be stored in one element").about(value).help(help))
-            }
-            Type::Array(source) if source.ndim > 0 => self.copy_from(frame, value),
-            Type::Tuple(tuple) if self.ty.ndim > 0 && self.ty.element.record().is_none() => {
-                let differs = frame.ir.compare_with(Compare::Ne, self.shape[0], tuple.items.len() as i64);
-                frame.check(differs, "ValueError", "cannot assign slice from input of different size");
-                value.spread().iter().zip(0..).try_for_each(|(item, index)| {
-                    let index = frame.ir.i64(index);
-                    if self.ty.ndim > 1 {
-                        return Array::of(&self.row(frame, index))?.assign(frame, item);
-                    }
-                    let address = self.element(frame, &[index]);
-                    self.store(frame, address, item)
-                })
-            }
-            _ => self.for_each(frame, &mut |frame, indices| {
-                let address = self.element(frame, indices);
-                self.store(frame, address, value)
-            }),
-        }
-    }
-
-    /// Where the two overlap, as in `a[1:] = a[:-1]`, it walks away from the overlap, as `memmove` does.
-    fn copy_from(&self, frame: &mut Frame, value: &Value) -> Fallible<()> {
-        let mut source = Array::of(value)?;
-        let Some(added) = self.ty.ndim.checked_sub(source.ty.ndim) else {
-            let message = format!("a {}-d array cannot be assigned to a {}-d slice", source.ty.ndim, self.ty.ndim);
-            return Err(error(message).about(value));
-        };
-        let zero = frame.ir.i64(0);
-        let mut strides = source.strides(frame);
-        for ((stride, &have), &want) in strides.iter_mut().zip(&source.shape).zip(&self.shape[added..]) {
-            let (is_one, differs) =
-                (frame.ir.compare_with(Compare::Eq, have, 1), frame.ir.compare(Compare::Ne, have, want));
-            let is_not_one = frame.ir.not(is_one);
-            let is_wrong = frame.ir.binary(Binary::And, differs, is_not_one);
-            frame.check(is_wrong, "ValueError", "cannot assign slice from input of different size");
-            *stride = frame.ir.select(is_one, zero, *stride);
-        }
-        (source.strides, source.ty.layout) = (strides, Layout::Any);
-        let [from, to] =
-            [source.address, self.address].map(|address| frame.ir.cast(ir::Cast::Bits, address, ir::Ty::I64));
-        let is_ahead = frame.ir.compare(Compare::ULt, from, to);
-        let falls: ir::Values =
-            self.strides(frame).iter().map(|&it| frame.ir.compare_with(Compare::SLt, it, 0)).collect();
-        let backwards: ir::Values = falls.iter().map(|&falls| frame.ir.binary(Binary::Xor, is_ahead, falls)).collect();
-        self.for_each(frame, &mut |frame, indices| {
-            let turned = indices.iter().zip(&self.shape).zip(&backwards).map(|((&index, &extent), &backwards)| {
-                let complement = frame.ir.not(index);
-                let from_end = frame.ir.binary(Binary::Add, extent, complement);
-                frame.ir.select(backwards, from_end, index)
-            });
-            let indices: ir::Values = turned.collect();
-            let address = source.element(frame, &indices[added..]);
-            let element = source.load(frame, address);
-            let address = self.element(frame, &indices);
-            self.store(frame, address, &value.with(element.ty, &element.parts))
-        })
     }
 }

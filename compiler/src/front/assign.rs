@@ -54,6 +54,11 @@ impl Frame<'_> {
             self.trace(at, &value.ty, Step::Assign(name.into()));
         }
         self.set(name, value);
+        if self.has_closures {
+            for slot in self.slots_holding(|ty| ty.has_frozen(name, &self.definition)) {
+                self.spend(slot, at, "it was passed on with the value that this variable had before");
+            }
+        }
         Ok(())
     }
 

@@ -50,15 +50,16 @@ impl Frame<'_> {
             (Type::Enum(class), Type::Number(_)) if class.is_int => {
                 return self.convert(&value.with(class.value.clone(), &value.parts), to);
             }
-            (Type::Internal(Rounded(from)), Type::Number(to)) if to.is_integer() => {
-                let wide = self.ir.cast(Cast::Resize, value.part(), from.unify(Number::F32).scalar());
-                let whole = self.ir.cast(Cast::ToSigned, wide, Ty::I64);
-                [self.ir.resize(whole, true, to.scalar())][..].into()
+            (Type::Internal(Rounded(_)), Type::Internal(Rounded(float))) => {
+                [value.part(), self.ir.cast(Cast::Resize, value.parts[1], float.scalar())][..].into()
             }
-            (
-                Type::Number(from) | Type::Internal(Weak(from) | Rounded(from)),
-                Type::Number(number) | Type::Internal(Weak(number) | Rounded(number)),
-            ) => self.convert_number(&value.parts, *from, *number).ok_or_else(|| cannot_convert(value, to))?,
+            (Type::Internal(Rounded(_)), Type::Number(number)) => {
+                let whole = value.with(Type::I64, &value.parts[..1]);
+                self.convert(&if number.is_integer() { whole } else { value.as_float() }, to)?.parts
+            }
+            (Type::Number(from) | Type::Internal(Weak(from)), Type::Number(number) | Type::Internal(Weak(number))) => {
+                self.convert_number(&value.parts, *from, *number).ok_or_else(|| cannot_convert(value, to))?
+            }
             (Type::Internal(Range(from)), Type::Internal(Range(to))) => {
                 value.parts.iter().map(|&part| self.ir.resize(part, from.is_signed(), to.scalar())).collect()
             }

@@ -21,6 +21,22 @@ impl Closure {
     }
 }
 
+impl Type {
+    /// Whether it holds a function, defined inside `owner`, that has taken along a copy of the variable `name`.
+    pub(super) fn has_frozen(&self, name: &str, owner: &Definition) -> bool {
+        match self {
+            Type::Tuple(tuple) => tuple.items.iter().any(|item| item.has_frozen(name, owner)),
+            Type::Internal(Internal::Closure(closure)) => {
+                let (inner, outer) = (&closure.definition.0, &owner.0);
+                let is_inside = Arc::ptr_eq(&inner.file, &outer.file) && outer.range.contains_range(inner.range);
+                is_inside && closure.captures.iter().flatten().any(|slot| &*slot.name == name)
+                    || closure.slots().any(|slot| slot.ty.has_frozen(name, owner))
+            }
+            _ => false,
+        }
+    }
+}
+
 fn closure_of(value: &Value) -> Option<&Arc<Closure>> {
     match &value.ty {
         Type::Internal(Internal::Closure(closure)) => Some(closure),
@@ -41,6 +57,7 @@ impl Frame<'_> {
     }
 
     pub(super) fn closure(&mut self, definition: Definition) -> Fallible {
+        self.has_closures = true;
         let (mut defaults, mut parts) = (Vec::new(), Vec::new());
         for parameter in definition.0.parameters.iter_non_variadic_params() {
             if let Some(default) = parameter.default() {

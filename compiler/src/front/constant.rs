@@ -87,7 +87,7 @@ impl Frame<'_> {
             Constant::Float(bits) => python(Number::F64, &[*bits]),
             Constant::Complex(real, imaginary) => python(Number::C128, &[*real, *imaginary]),
             Constant::Scalar(ty @ (Type::Record(_) | Type::Chars { .. }), bytes) => {
-                Value::scalar(ty.clone(), self.read_only("record", bytes.clone(), 16))
+                Value::scalar(ty.guarded(true), self.read_only("record", bytes.clone(), 16))
             }
             Constant::Scalar(ty, bytes) => {
                 let types = ty.parts();

@@ -5,6 +5,7 @@ use ruff_text_size::TextRange;
 
 use super::{Frame, Value, advice};
 use crate::diagnostic::{Diagnostic, ErrorClass, Label};
+use crate::trace::Step;
 use crate::types::Type;
 
 /// More errors than this, in one function, are mostly echoes of the first.
@@ -130,7 +131,15 @@ impl Frame<'_> {
             return None;
         }
         let operands = self.log.operands.iter().rev().find(|(at, _)| *at == value.origin);
-        let from = operands.map(|(_, types)| format!(", from {}", types.iter().format(" and ")));
+        let from = operands.map(|(_, types)| format!(", from {}", types.iter().format(" and "))).or_else(|| {
+            let mut steps =
+                self.log.events.iter().rev().filter(|event| event.range == std::ops::Range::from(value.origin));
+            steps.find_map(|event| match &event.step {
+                Step::Widen { from, .. } => Some(format!(", to hold this and the {from} from before the loop")),
+                Step::Join { from, .. } => Some(format!(", to hold both {}", from.iter().format(" and "))),
+                _ => None,
+            })
+        });
         let name = self.definition.text(value.at);
         let what = if name.len() <= 30 && !name.contains('\n') { format!("`{name}`") } else { "it".into() };
         Some((value.origin, format!("{what} became {} here{}", value.ty, from.unwrap_or_default())))

@@ -126,6 +126,9 @@ impl Frame<'_> {
     fn name(&mut self, name: &str) -> Fallible {
         if let Some(binding) = self.binding(name) {
             let value = binding.read(|| format!("`{name}`"))?;
+            if let Some(slot) = self.slot(name).filter(|_| value.ty.is_iterator()) {
+                self.spend(slot, self.here, "an iterator serves once, and this uses it");
+            }
             self.trace(self.here, &value.ty, Step::Variable(name.into()));
             return Ok(value);
         }

@@ -19,6 +19,8 @@ pub(super) enum Binding {
     Held(Value),
     /// It has types that share none on different paths. That is an error only if it is read.
     Clash([(Type, TextRange); 2]),
+    /// What happened at this place means that it no longer holds what Python would have it hold.
+    Spent(TextRange, &'static str),
 }
 
 /// A block that still needs its exit, and the variables there.
@@ -39,7 +41,7 @@ impl Binding {
     pub fn value(&self) -> Option<&Value> {
         match self {
             Binding::Held(value) => Some(value),
-            Binding::Clash(_) => None,
+            Binding::Clash(_) | Binding::Spent(..) => None,
         }
     }
 
@@ -64,6 +66,9 @@ impl Binding {
         match self {
             Binding::Held(value) if value.ty.is_unknown() => Err(Error::FOLLOWS),
             Binding::Held(value) => Ok(value.clone()),
+            Binding::Spent(at, why) => Err(error(format!("{} cannot be used again", what()))
+                .related(*at, (*why).into())
+                .help("make it anew where it is needed")),
             Binding::Clash(sides) => {
                 let [(a, _), (b, _)] = sides;
                 let clash = error(format!("{} is {a} on one path and {b} on another", what()));
@@ -92,6 +97,18 @@ impl Frame<'_> {
         if let Some(slot) = self.slot(name) {
             self.env[slot] = Some(Rc::new(Binding::Held(value)));
         }
+    }
+
+    pub(super) fn spend(&mut self, slot: usize, at: TextRange, why: &'static str) {
+        self.env[slot] = Some(Rc::new(Binding::Spent(at, why)));
+    }
+
+    /// The places of the variables whose types pass a test.
+    pub(super) fn slots_holding(&self, test: impl Fn(&Type) -> bool) -> Vec<usize> {
+        self.env
+            .iter()
+            .positions(|binding| binding.as_ref().and_then(|it| it.value()).is_some_and(|it| test(&it.ty)))
+            .collect()
     }
 
     /// Ends the current path, if there is one, to be resumed at a join.

@@ -35,6 +35,7 @@ pub(crate) struct Frame<'a> {
     pub(super) variables: Vec<Arc<str>>,
     pub(super) env: Env,
     pub(super) reachable: bool,
+    pub(super) has_closures: bool,
     pub(super) declared_return: Option<Type>,
     pub(super) log: Log,
     /// Of every walk so far, as an undone one may still have widened a type.
@@ -100,6 +101,7 @@ impl<'a> Frame<'a> {
             env: vec![None; variables.len()],
             variables,
             reachable: true,
+            has_closures: false,
             declared_return: None,
             log: Log::default(),
             premises: Vec::new(),
@@ -132,6 +134,10 @@ impl<'a> Frame<'a> {
         self.log.events.truncate(events);
         self.log.operands.truncate(operands);
         result
+    }
+
+    pub fn is_in_loop(&self) -> bool {
+        !self.loops.is_empty()
     }
 
     pub fn source_of(&self, value: &Value) -> &str {

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use itertools::Itertools;
 use ruff_python_ast::{self as ast, Stmt};
 use ruff_text_size::Ranged;
 
@@ -133,9 +134,14 @@ impl Frame<'_> {
         let fork = self.branch(enters);
         self.join(fork.yes);
         let signed = count.number.is_signed();
-        let limit = (self.ir.known_signed(count.step).map(i64::abs) != Some(1)).then(|| {
-            self.ir.binary(if signed { Binary::SSubSaturating } else { Binary::USubSaturating }, count.stop, count.step)
-        });
+        let limit =
+            (!matches!((self.ir.known_signed(count.step), signed), (Some(1), _) | (Some(-1), true))).then(|| {
+                self.ir.binary(
+                    if signed { Binary::SSubSaturating } else { Binary::USubSaturating },
+                    count.stop,
+                    count.step,
+                )
+            });
         let mut turn = self.settle(statement, Some(count.start), |frame, index| {
             let index = index.unwrap_or(count.start);
             let item = item(frame, index);
@@ -197,19 +203,22 @@ impl Frame<'_> {
         mut walk: impl FnMut(&mut Self, Option<ir::Value>) -> Turn,
     ) -> Turn {
         let assigned = Names::assigned(statement);
-        let slots: Vec<usize> =
-            assigned.union(&self.definition.names().shared).filter_map(|name| self.slot(name)).collect();
+        let changed = assigned.union(&self.definition.names().shared).filter_map(|name| self.slot(name));
+        let may_be_spent = self
+            .slots_holding(|ty| ty.is_iterator() || assigned.iter().any(|name| ty.has_frozen(name, &self.definition)));
+        let slots = changed.chain(may_be_spent).unique().collect_vec();
         let key = (statement.range(), self.unrolled.clone());
         let mut head: Env = slots.iter().map(|&slot| self.env[slot].clone()).collect();
         for (covering, earlier) in head.iter_mut().zip(self.loop_types.get(&key).into_iter().flatten()) {
             *covering = Binding::cover(covering.take(), earlier);
         }
-        loop {
+        let (failures, errors, mut undone) = (self.log.failures, self.log.errors.len(), Vec::new());
+        let turn = loop {
             let checkpoint = self.checkpoint();
             let block = self.enter(&slots, &head, counter);
             let index = counter.map(|counter| self.ir.parameter(block, self.ir.ty(counter)));
             let mut turn = walk(self, index);
-            let Some((foot, next)) = turn.again.take() else { return turn };
+            let Some((foot, next)) = turn.again.take() else { break turn };
             let wider: Env =
                 head.iter().zip(&slots).map(|(it, &slot)| Binding::cover(it.clone(), &foot.env[slot])).collect();
             if wider.iter().zip(&head).all(|(a, b)| Binding::is_same(a, b)) {
@@ -218,11 +227,19 @@ impl Frame<'_> {
                 self.ir.exit(Exit::Jump(block, arguments));
                 self.reachable = false;
                 self.loop_types.insert(key, head);
-                return turn;
+                break turn;
             }
             head = wider;
+            if self.log.errors.len() > errors {
+                undone = self.log.errors.split_off(errors);
+            }
             self.rewind(checkpoint);
+        };
+        // A failure that made its own input unknown, as in `s += 1` with no `s`, said why only in an earlier walk.
+        if self.log.failures > failures && self.log.errors.is_empty() {
+            self.log.errors = undone;
         }
+        turn
     }
 
     /// Jumps to a new head, whose parameters hold the variables in `slots` with the types in `head`.

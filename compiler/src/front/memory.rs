@@ -96,26 +96,26 @@ impl Frame<'_> {
 
     /// A field of a record, or that field of every record in an array.
     pub fn field(&mut self, owner: &Value, field: &Field) -> Fallible {
-        let align = field_alignment(owner, field);
+        let (align, readonly) = (field_alignment(owner, field), owner.ty.is_readonly());
         let address = self.ir.offset_by(owner.part(), field.offset);
         if field.shape.is_empty() && matches!(owner.ty, Type::Record(_)) {
-            return Ok(self.load(&field.ty, address, align));
+            return Ok(self.load(&field.ty.guarded(readonly), address, align));
         }
         let shape: ir::Values = field.shape.iter().map(|&extent| self.ir.constant(Ty::I64, extent)).collect();
         let aligned = field.ty.storage().is_some_and(|(_, natural)| natural <= align);
-        let ty =
-            ArrayType { element: field.ty.clone(), ndim: shape.len(), layout: Layout::C, readonly: false, aligned };
+        let ty = ArrayType { element: field.ty.clone(), ndim: shape.len(), layout: Layout::C, readonly, aligned };
         let mut view = Array { ty, address, shape, strides: ir::Values::new() };
         if let Type::Array(_) = owner.ty {
             let outer = Array::of(owner)?;
             view.strides = outer.strides(self).into_iter().chain(view.strides(self)).collect();
             view.shape.insert_from_slice(0, &outer.shape);
-            view.ty = ArrayType { ndim: view.shape.len(), layout: Layout::Any, readonly: outer.ty.readonly, ..view.ty };
+            view.ty = ArrayType { ndim: view.shape.len(), layout: Layout::Any, ..view.ty };
         }
         Ok(view.value())
     }
 
     pub fn set_field(&mut self, owner: &Value, field: &Field, value: &Value) -> Fallible<()> {
+        owner.require_writable()?;
         if field.shape.is_empty() && matches!(owner.ty, Type::Record(_)) {
             let address = self.ir.offset_by(owner.part(), field.offset);
             return self.store(&field.ty, address, field_alignment(owner, field), value);
@@ -158,7 +158,30 @@ impl Frame<'_> {
     }
 }
 
+impl Value {
+    pub fn require_writable(&self) -> Fallible<()> {
+        if !self.ty.is_readonly() {
+            return Ok(());
+        }
+        let what = if matches!(self.ty, Type::Record(_)) { "record" } else { "array" };
+        let help = "an array from a global or a closure is a constant copy: pass it to the kernel as an argument";
+        Err(error(format!("this {what} is read-only")).about(self).help(help))
+    }
+}
+
 impl Type {
+    fn is_readonly(&self) -> bool {
+        matches!(self, Type::Array(array) if array.readonly) || matches!(self, Type::Record(record) if record.readonly)
+    }
+
+    /// The type of an element in memory that may be read-only. Only a record, which refers to that memory, differs.
+    pub(super) fn guarded(&self, readonly: bool) -> Type {
+        match self {
+            Type::Record(record) if readonly => Type::Record(Arc::new(RecordType { readonly, ..(**record).clone() })),
+            other => other.clone(),
+        }
+    }
+
     /// The record type of a record, or of an array of them.
     pub(crate) fn record(&self) -> Option<&Arc<RecordType>> {
         match self {

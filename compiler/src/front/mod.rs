@@ -10,6 +10,7 @@ mod arguments;
 mod array;
 mod assign;
 mod attribute;
+mod broadcast;
 mod call;
 mod cast;
 mod closure;

@@ -40,6 +40,15 @@ impl Frame<'_> {
     fn apply_numeric(&mut self, builtin: &'static Builtin, arguments: &mut [Value]) -> Fallible {
         let chosen = numbers(arguments).and_then(|numbers| best(builtin, &numbers));
         let overload = chosen.ok_or_else(|| mismatch(builtin, arguments))?;
+        let mut twin = None;
+        if arguments.iter().any(Value::is_rounded) {
+            let floats = arguments.iter().map(Value::as_float).collect_vec();
+            if overload.gives.number().is_some_and(|number| number.real().is_float()) {
+                arguments.clone_from_slice(&floats);
+                return self.apply_numeric(builtin, arguments);
+            }
+            twin = builtin.keeps_rounded.then(|| self.builtin(builtin.name, &floats)).transpose()?;
+        }
         if let Ok(&number) = overload.takes.iter().all_equal_value() {
             self.note_float64(arguments, number);
         }
@@ -50,6 +59,9 @@ impl Frame<'_> {
         }
         let result = self.untraced(|frame| (overload.lower)(frame, arguments))?;
         let result = self.convert(&result, &overload.gives)?;
+        if let Some((twin, float)) = twin.as_ref().and_then(|twin| Some((twin, twin.ty.as_number()?))) {
+            return Ok(Value::new(Internal::Rounded(float), [result.part(), twin.part()]));
+        }
         Ok(match result.ty {
             Type::Number(number @ (Number::I64 | Number::F64 | Number::C128)) if stays_weak => {
                 result.with(Internal::Weak(number), &result.parts)

@@ -10,6 +10,11 @@ use crate::types::{Internal, Number, Type};
 const MAX_SELECTED: usize = 8;
 
 impl Type {
+    /// Whether Python would remember how far a loop over it has come.
+    pub(super) fn is_iterator(&self) -> bool {
+        matches!(self, Type::Internal(Internal::Enumerate(_) | Internal::Zip(_) | Internal::Reversed(_)))
+    }
+
     /// Whether its items differ in type, so that each needs its own copy of a loop's body.
     pub(super) fn needs_unrolling(&self) -> bool {
         match self {

@@ -187,7 +187,9 @@ fn not_an_index(index: &Value) -> Error {
     let help = match &index.ty {
         Type::Array(_) => Some("a kernel cannot index with an array: take one element of it, as in `a[indices[i]]`"),
         Type::Number(Number::Bool) => Some("convert it with `int()`"),
-        ty if ty.as_number().is_some() => Some("`/` always gives a float: divide with `//`, or convert with `int()`"),
+        ty if ty.as_number().is_some() => {
+            Some("convert it with `int()`. If it comes of `/`, which always gives a float, divide with `//`")
+        }
         _ => None,
     };
     error(format!("{} is not a valid index", index.ty)).about(index).help_if(help)

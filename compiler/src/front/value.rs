@@ -87,6 +87,18 @@ impl Value {
         self.items().unwrap_or_else(|| vec![self.clone()])
     }
 
+    /// The result of `math.floor` or its kin as the float that it also is. Anything else stays as it is.
+    pub fn as_float(&self) -> Value {
+        match self.ty {
+            Type::Internal(Internal::Rounded(float)) => self.with(float, &self.parts[1..]),
+            _ => self.clone(),
+        }
+    }
+
+    pub fn is_rounded(&self) -> bool {
+        matches!(self.ty, Type::Internal(Internal::Rounded(_)))
+    }
+
     pub fn text(&self) -> Option<&Arc<str>> {
         match self.ty.constant()? {
             Constant::Str(text) => Some(text),
@@ -129,7 +141,11 @@ impl Type {
         let mut repeat = |ty: Ty, count: usize| parts.extend(std::iter::repeat_n(ty, count));
         match self {
             Type::None | Type::Static(_) | Type::Internal(Internal::Unknown | Internal::GridGroup) => {}
-            Type::Number(number) | Type::Internal(Internal::Weak(number) | Internal::Rounded(number)) => {
+            Type::Internal(Internal::Rounded(float)) => {
+                repeat(Ty::I64, 1);
+                repeat(float.scalar(), 1);
+            }
+            Type::Number(number) | Type::Internal(Internal::Weak(number)) => {
                 repeat(number.scalar(), 1 + usize::from(number.is_complex()));
             }
             Type::DateTime(_) | Type::TimeDelta(_) => repeat(Ty::I64, 1),

@@ -10,7 +10,7 @@ use crate::source::Definition;
 pub enum Internal {
     /// The result of an expression that failed to type. It raises no further errors.
     Unknown,
-    /// What `math.floor`, `ceil` and `trunc` give: an int64, held as the rounded float until an integer is needed.
+    /// What `math.floor`, `ceil` and `trunc` give: an int64, and beside it the rounded float, for where it meets one.
     Rounded(Number),
     /// A Python number under `literals="weak"`, which takes the type of a float that it meets.
     Weak(Number),

@@ -84,6 +84,8 @@ pub struct RecordType {
     pub size: u64,
     /// NumPy's `dtype.alignment`: 1 for a packed record.
     pub align: u64,
+    /// It is an element of a read-only array, or a constant.
+    pub readonly: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

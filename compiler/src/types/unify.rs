@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{ArrayType, Conversion, Internal, Layout, Number, Signature, TupleType, Type};
+use super::{ArrayType, Conversion, Internal, Layout, Number, RecordType, Signature, TupleType, Type};
 use crate::host::Constant;
 
 impl Type {
@@ -81,7 +81,8 @@ impl Type {
             (Type::Pointer(_), Type::Pointer(to)) if **to == Type::None => Some(Conversion::Safe),
             (Type::Number(Number::U64 | Number::I64), Type::Pointer(_)) => Some(Conversion::Unsafe),
             (Type::Record(from), Type::Record(to)) => {
-                (from.fields.starts_with(&to.fields) && from.align >= to.align).then_some(Conversion::Safe)
+                (from.fields.starts_with(&to.fields) && from.align >= to.align && (to.readonly || !from.readonly))
+                    .then_some(Conversion::Safe)
             }
             _ => None,
         }
@@ -106,6 +107,10 @@ impl Type {
                 ..(**a).clone()
             }),
             (Type::Array(_), _) | (_, Type::Array(_)) => return None,
+            (Type::Record(a), Type::Record(b)) if (&a.fields, a.size) == (&b.fields, b.size) => {
+                let (align, readonly) = (a.align.min(b.align), a.readonly || b.readonly);
+                Type::Record(Arc::new(RecordType { align, readonly, ..(**a).clone() }))
+            }
             (Type::Tuple(a), Type::Tuple(b)) if a.items.len() == b.items.len() && a.class == b.class => {
                 let items = a.items.iter().zip(&b.items).map(|(a, b)| a.unify(b)).collect::<Option<_>>()?;
                 Type::Tuple(Arc::new(TupleType { items, class: a.class.clone() }))

@@ -53,7 +53,7 @@ impl<'py> Interpreter<'py> {
                 let (fields, size, align): (Vec<(String, u64, Object, Vec<u64>)>, _, _) = parts.extract()?;
                 let field = |(name, offset, ty, shape)| Ok(Field { name, offset, ty: self.ty(&ty)?, shape });
                 let fields = fields.into_iter().map(field).collect::<PyResult<_>>()?;
-                Type::Record(Arc::new(RecordType { fields, size, align }))
+                Type::Record(Arc::new(RecordType { fields, size, align, readonly: false }))
             }
             "enum" => {
                 let (class, value): (Object, Object) = parts.extract()?;

@@ -5,6 +5,8 @@ Literals here are weak: they take the type of the float that they meet, so one r
 
 import math
 
+from numpy import ndarray
+
 from warpbook.cuda.libdevice import rint
 
 
@@ -78,3 +80,39 @@ def is_close(a: float, b: float, relative: float, absolute: float) -> bool:
     if math.isinf(a) or math.isinf(b):
         return a == b
     return abs(a - b) <= max(relative * max(abs(a), abs(b)), absolute)
+
+
+def lesser_or_nan(a: float, b: float) -> float:
+    return a if a < b or a != a else b
+
+
+def greater_or_nan(a: float, b: float) -> float:
+    return a if a > b or a != a else b
+
+
+def clip(x: float, low: float, high: float) -> float:
+    return lesser_or_nan(greater_or_nan(x, low), high)
+
+
+def sign(x: float) -> float:
+    return type(x)(1) if x > 0 else type(x)(-1) if x < 0 else abs(x)
+
+
+def mean(array: ndarray) -> float:
+    return array.sum() / array.size
+
+
+def argmax(array: ndarray) -> int:
+    at, best = 0, array.flat[0]
+    for index, value in enumerate(array.flat):
+        if best == best and not value <= best:
+            at, best = index, value
+    return at
+
+
+def argmin(array: ndarray) -> int:
+    at, best = 0, array.flat[0]
+    for index, value in enumerate(array.flat):
+        if best == best and not value >= best:
+            at, best = index, value
+    return at
