@@ -85,7 +85,7 @@ def test_contraction_is_an_option_of_each_function():
         return a * b + c
 
     def kernel(out, a, b, c):
-        out[0], out[1] = a * b + c, apart(b, a, c)
+        out[0], out[1] = a * a + c, apart(b, b, c)
 
     out, a = np.zeros(2), 1 + 2.0**-30
     ptx = launched(kernel, out, a, a, -(a * a), threads=1)
@@ -181,6 +181,20 @@ def test_a_tile_in_local_arrays_lives_in_registers(assemble):
     out = np.zeros((8, 8), np.float32)
     assert assemble(launched(kernel, a, b, out, threads=1)) == 0
     assert (out == a.T @ b).all()
+
+
+def test_a_deep_nest_over_a_local_array_is_not_unrolled_without_end():
+    def kernel(out):
+        x = cuda.local.array((8, 8), float64)
+        x[:] = 1
+        for u in range(8):
+            for v in range(8):
+                for i in range(8):
+                    for j in range(8):
+                        x[u, v] += x[i, j] * math.cos(i * u) * math.cos(j * v)
+        out[0] = x[7, 7]
+
+    assert cuda.compile_ptx(kernel, (float64[:],), cc=(9, 0))[0].count("\n") < 5000
 
 
 def test_each_call_that_returns_a_local_array_has_its_own():

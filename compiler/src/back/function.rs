@@ -36,8 +36,6 @@ pub(super) struct Body<'a, 'c> {
     function: FunctionValue<'c>,
     scope: Option<Scope<'a>>,
     aliases: Option<Scopes<'c>>,
-    /// The heads of the loops to unroll, in order.
-    unrolled: Vec<ir::BlockId>,
     is_local: Vec<bool>,
     values: Vec<Option<Value<'c>>>,
     blocks: Vec<(BasicBlock<'c>, Vec<PhiValue<'c>>)>,
@@ -82,7 +80,6 @@ pub(super) fn define<'a, 'c>(unit: &'a Unit<'a, 'c>, index: usize, lines: Option
         pending: Vec::new(),
         stubs: Vec::new(),
         is_local: hints::local_addresses(source, &unit.program.storage),
-        unrolled: hints::indexing_locals(source, &unit.program.storage),
         aliases: (index == 0).then(|| unit.alias_scopes()).flatten(),
         exit: None,
         source,
@@ -151,7 +148,7 @@ impl<'c> Body<'_, 'c> {
                 let ((label, phis), current) = (&self.blocks[target.index()], b.current()?);
                 phis.iter().zip(&operands).for_each(|(phi, value)| phi.add_incoming(&[(value, current)]));
                 let jump = b.jump(*label)?;
-                if target.index() <= number && self.unrolled.binary_search(&target).is_ok() {
+                if target.index() <= number && self.source[target].unroll {
                     b.unroll(jump)?;
                 }
             }

@@ -6,10 +6,7 @@ use inkwell::values::{AsValueRef, BasicMetadataValueEnum, InstructionValue, Meta
 
 use super::build::Build;
 use super::{Result, internal};
-use crate::ir::{self, BlockId, Op, Space};
-
-/// The largest local array that could live in registers.
-const REGISTER_BYTES: u64 = 1024;
+use crate::ir::{self, Op, Space};
 
 /// Alias scopes for arrays that share no memory. Unlike `noalias`, they say nothing of barriers or of other threads.
 pub(super) struct Scopes<'c> {
@@ -58,30 +55,6 @@ pub(super) fn local_addresses(function: &ir::Function, storage: &[ir::Storage]) 
         }
     }
     is_local
-}
-
-/// The blocks whose parameters index a small local array. It stays in registers only if their loops are unrolled.
-pub(super) fn indexing_locals(function: &ir::Function, storage: &[ir::Storage]) -> Vec<BlockId> {
-    let is_small = |storage: &ir::Storage| matches!(storage.space, Space::Local) && storage.size <= REGISTER_BYTES;
-    let (mut is_local, mut is_index) = (vec![false; function.values.len()], vec![false; function.values.len()]);
-    for instruction in function.instructions() {
-        match instruction.op {
-            Op::Address(id) => is_local[instruction.results[0].index()] = is_small(&storage[id.index()]),
-            Op::Offset(_) if is_local[instruction.arguments[0].index()] => {
-                is_local[instruction.results[0].index()] = true;
-                is_index[instruction.arguments[1].index()] = true;
-            }
-            _ => {}
-        }
-    }
-    for instruction in function.blocks.iter().rev().flat_map(|block| block.instructions.iter().rev()) {
-        let is_arithmetic = instruction.is_harmless() || matches!(instruction.op, Op::Binary(_) | Op::Index(_));
-        if is_arithmetic && instruction.results.iter().any(|result| is_index[result.index()]) {
-            instruction.arguments.iter().for_each(|argument| is_index[argument.index()] = true);
-        }
-    }
-    let blocks = (0..).map(BlockId).zip(&function.blocks);
-    blocks.filter(|(_, block)| block.parameters.iter().any(|it| is_index[it.index()])).map(|(id, _)| id).collect()
 }
 
 impl<'c> Build<'_, 'c> {

@@ -130,6 +130,8 @@ pub(crate) struct Block {
     pub at: u32,
     /// The function whose file that is, if the exit was inlined from another.
     pub inlined: Option<Definition>,
+    /// It heads a loop that is worth unrolling completely.
+    pub unroll: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -15,13 +15,17 @@ mod ranges;
 mod rebuild;
 mod strips;
 mod tighten;
+mod unroll;
 
 use smallvec::SmallVec;
 
-use super::{Block, Effect, Function, Instruction, Module, Op, Role, Ty, Value};
+use super::{Block, Effect, Function, Instruction, Module, Op, Role, Space, Storage, Ty, Value};
 use crate::facts::Facts;
 use interval::Interval;
 use ranges::{NEAR, Premises};
+
+/// The largest local array that could live in registers.
+const REGISTER_BYTES: u64 = 1024;
 
 pub(crate) fn run(module: &mut Module) {
     module.functions.iter_mut().for_each(prune::run);
@@ -31,11 +35,13 @@ pub(crate) fn run(module: &mut Module) {
 /// A module that does the same whenever `facts` hold. It has no sites of its own.
 pub(crate) fn optimise(module: &Module, facts: Facts) -> Module {
     let near: Vec<bool> = module.storage.iter().map(|storage| storage.size <= Facts::MAX_BYTES).collect();
+    let is_small = |storage: &Storage| matches!(storage.space, Space::Local) && storage.size <= REGISTER_BYTES;
+    let small: Vec<bool> = module.storage.iter().map(is_small).collect();
     let parameters = premises(module, facts);
     let optimised = |(index, function): (usize, &Function)| {
         let parameters = if index == 0 { &parameters[..] } else { &[] };
         let premises = Premises { parameters, most_blocks: facts.small.then_some(Facts::MAX_BLOCKS), near: &near };
-        let mut function = narrow::run(&tighten::run(&rebuild::simplify(function), &premises));
+        let mut function = narrow::run(&tighten::run(&rebuild::simplify(function), &premises, &small));
         gather::run(&mut function);
         strips::run(function, index == 0)
     };

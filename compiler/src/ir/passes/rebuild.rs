@@ -57,6 +57,7 @@ impl<'f> Rebuilder<'f> {
     pub fn enter(&mut self, id: BlockId, ty: impl Fn(Value) -> Ty) {
         let block = &self.old[id];
         self.new.block = id;
+        self.new.function.blocks[id.index()].unroll = block.unroll;
         match block.instructions.first() {
             Some(first) => self.locate(first),
             None => self.locate_exit(),
@@ -64,6 +65,11 @@ impl<'f> Rebuilder<'f> {
         for &parameter in &block.parameters {
             self.renamed[parameter.index()] = Some(self.new.parameter(id, ty(parameter)));
         }
+    }
+
+    /// Asks that the loop which the current block heads be unrolled.
+    pub fn unroll(&mut self) {
+        self.new.function.blocks[self.new.block.index()].unroll = true;
     }
 
     /// New instructions take this one's place in the source.

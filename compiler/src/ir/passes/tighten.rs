@@ -22,12 +22,15 @@ struct Tightener<'f> {
     block: BlockId,
 }
 
-pub(super) fn run(function: &Function, premises: &Premises<'_>) -> Function {
+/// `is_small` says which pieces of storage are local arrays that registers could hold.
+pub(super) fn run(function: &Function, premises: &Premises<'_>, is_small: &[bool]) -> Function {
     let dominators = Dominators::of(function);
     let ranges = Ranges::settle(function, &dominators, premises);
     let is_long =
         |head: Option<_>| head.is_some_and(|head| ranges.most_turns(head).is_none_or(|turns| turns > FEW_TURNS));
-    let polls: Vec<bool> = dominators.loops(function).into_iter().map(is_long).collect();
+    let loops = dominators.loops(function);
+    let unrolled = super::unroll::choose(function, &loops, |head| ranges.most_turns(head), is_small);
+    let polls: Vec<bool> = loops.into_iter().map(is_long).collect();
     let mut pass = Tightener { old: function, ranges, new: Rebuilder::new(function, &dominators), block: BlockId(0) };
     for &id in &dominators.preorder {
         if !pass.ranges.enter(id) {
@@ -36,6 +39,9 @@ pub(super) fn run(function: &Function, premises: &Premises<'_>) -> Function {
         let block = &function[id];
         pass.block = id;
         pass.new.enter(id, |parameter| function[parameter].ty);
+        if unrolled[id.index()] {
+            pass.new.unroll();
+        }
         block.parameters.iter().for_each(|&parameter| pass.confine(parameter));
         block
             .instructions
