@@ -9,7 +9,7 @@ use warpbook_device::Interrupt;
 use crate::error::contain;
 use crate::{Error, Result};
 
-const POLL: Duration = Duration::from_millis(20);
+pub(crate) const POLL: Duration = Duration::from_millis(20);
 /// LLVM recurses over long chains of instructions. Only the pages that it touches are ever committed.
 const STACK_BYTES: usize = 64 << 20;
 
@@ -19,8 +19,7 @@ pub(crate) fn run<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let (sender, receiver) = mpsc::channel();
-    let builder = thread::Builder::new().name("warpbook-compiler".into()).stack_size(STACK_BYTES);
-    builder.spawn(move || drop(sender.send(contain(work)))).map_err(Error::Thread)?;
+    spawn(move || drop(sender.send(contain(work))))?;
     loop {
         match receiver.recv_timeout(POLL) {
             Ok(outcome) => return outcome.map_err(Error::Panic)?,
@@ -29,4 +28,9 @@ pub(crate) fn run<T: Send + 'static>(
             Err(lost) => return Err(Error::Panic(lost.to_string())),
         }
     }
+}
+
+pub(crate) fn spawn(work: impl FnOnce() + Send + 'static) -> Result<()> {
+    let builder = thread::Builder::new().name("warpbook-compiler".into()).stack_size(STACK_BYTES);
+    builder.spawn(work).map(drop).map_err(Error::Thread)
 }

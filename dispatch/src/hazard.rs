@@ -36,8 +36,8 @@ pub(crate) struct Hazards<'a> {
 }
 
 impl Hazards<'_> {
-    /// One for each source line.
-    pub fn explain(&self, hazards: &[Hazard], with_hits: bool) -> Vec<Found> {
+    /// One for each source line. `in_full` gives one for each kind and array on a line, with its hits.
+    pub fn explain(&self, hazards: &[Hazard], in_full: bool) -> Vec<Found> {
         let races = || hazards.iter().filter_map(racers);
         // A read that comes before the write that it races with has one cause, and the race names it.
         let is_symptom = |hazard: &Hazard| {
@@ -51,13 +51,19 @@ impl Hazards<'_> {
             found.related.iter().chain([&found.primary]).map(|label| line(&label.span)).sorted().collect_vec()
         };
         let causes = hazards.iter().filter(|hazard| !is_symptom(hazard)).map(|hazard| (self.hazard(hazard), hazard));
-        let distinct = causes.unique_by(|(found, _)| lines(found)).unique_by(|(found, _)| line(&found.primary.span));
-        let found = |(diagnostic, hazard)| Found { diagnostic, hits: with_hits.then(|| self.hits(hazard)).flatten() };
+        let subject = |hazard: &Hazard| {
+            let array = place(hazard).map(|place| (place.space, place.base));
+            in_full.then(|| (std::mem::discriminant(hazard), array))
+        };
+        let distinct = causes
+            .unique_by(|(found, hazard)| (lines(found), subject(hazard)))
+            .unique_by(|(found, hazard)| (line(&found.primary.span), subject(hazard)));
+        let found = |(diagnostic, hazard)| Found { diagnostic, hits: in_full.then(|| self.hits(hazard)).flatten() };
         distinct.map(found).collect()
     }
 
     fn hits(&self, hazard: &Hazard) -> Option<Hits> {
-        let (Hazard::Race { place, .. } | Hazard::UninitialisedRead { place, .. }) = hazard else { return None };
+        let place = place(hazard)?;
         let Element { array, shape, .. } = self.locate(place, place.offset)?;
         let all = place.offsets.iter().filter_map(|offset| self.locate(place, *offset));
         let flat = |hit: Element<'_>| hit.index.iter().zip(&shape).fold(0, |flat, (at, extent)| flat * extent + at);
@@ -178,6 +184,13 @@ impl Hazards<'_> {
             (*position, rest) = (rest.checked_rem(*extent)?, rest / extent);
         }
         Some(Element { array, shape, index })
+    }
+}
+
+fn place(hazard: &Hazard) -> Option<&Place> {
+    match hazard {
+        Hazard::Race { place, .. } | Hazard::UninitialisedRead { place, .. } => Some(place),
+        _ => None,
     }
 }
 

@@ -4,10 +4,10 @@ use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use warpbook_compiler::{Function, Host, Memo, Request, Type};
+use warpbook_compiler::{Function, Memo, Request, Type};
 
 use crate::comparison::same_code;
-use crate::{Call, Specialisation};
+use crate::{Call, Session, Specialisation};
 
 /// The most specialisations kept for one kernel. Past this, the one unused for longest is dropped.
 pub const MAX_SPECIALISATIONS: usize = 256;
@@ -126,7 +126,7 @@ impl History {
     }
 
     /// Types the request, unless this version has its code already. A changed dependency starts a new version.
-    pub fn specialise(&self, request: Request, host: &mut dyn Host) -> Arc<Specialisation> {
+    pub fn specialise(&self, request: Request, host: &mut dyn Session) -> Arc<Specialisation> {
         self.follow(&request.function);
         let current = self.current();
         let known = &current.specialisations;
@@ -147,7 +147,7 @@ impl History {
         let revived = retired.iter().rev().find_map(|retired| retired.renew(&request, host).ok());
         self.keep(revived.unwrap_or_else(|| {
             let mut memo = self.0.lock().memo.clone();
-            let specialisation = Specialisation::after(&mut memo, request, host);
+            let specialisation = Specialisation::after(Some(&mut memo), request, host);
             self.0.lock().memo = memo;
             specialisation
         }))

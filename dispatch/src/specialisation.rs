@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use warpbook_compiler::{
-    Constant, Dependency, Diagnostic, Entry, Facts, Function, Host, Inference, LlvmStage, Memo, ObjectId, Program, Ptx,
-    Query, Request, Target, Trace, Type,
+    Dependency, Diagnostic, Entry, Facts, Function, Host, Inference, LlvmStage, Memo, Program, Ptx, Request, Target,
+    Trace, Type,
 };
 use warpbook_device::{Interrupt, Kernel};
 
 use crate::comparison::Comparison;
-use crate::error::{REPORT_IT, contain};
+use crate::error::contain;
+use crate::inference::{Replay, Session, infer};
 use crate::{Error, Result};
 
 /// In steps of inference. LLVM takes about a tenth of a second over so many.
@@ -70,18 +71,14 @@ pub struct Flavour {
 }
 
 impl Specialisation {
-    pub fn new(request: Request, host: &mut dyn Host) -> Arc<Specialisation> {
-        Specialisation::typed_by(request, |request| warpbook_compiler::infer(request, host))
+    pub fn new(request: Request, session: &mut dyn Session) -> Arc<Specialisation> {
+        Specialisation::after(None, request, session)
     }
 
     /// Device functions that have not changed since `memo` was made are not typed again.
-    pub(crate) fn after(memo: &mut Memo, request: Request, host: &mut dyn Host) -> Arc<Specialisation> {
-        Specialisation::typed_by(request, |request| warpbook_compiler::infer_again(request, host, memo))
-    }
-
-    fn typed_by(request: Request, infer: impl FnOnce(&Request) -> Inference) -> Arc<Specialisation> {
+    pub(crate) fn after(memo: Option<&mut Memo>, request: Request, session: &mut dyn Session) -> Arc<Specialisation> {
         let start = Instant::now();
-        let mut inference = contained(&request, infer);
+        let mut inference = infer(&request, session, memo);
         let steps: usize = inference.trace.functions.iter().map(|function| function.events.len()).sum();
         let code = Code { typed: inference.program.is_ok(), is_large: steps > LARGE_PROGRAM_STEPS, ..Code::default() };
         code.charge(start);
@@ -264,7 +261,7 @@ impl Specialisation {
     }
 
     fn inference(&self) -> &Inference {
-        self.inference.get_or_init(|| infer(&self.request, &mut Replay::of(&self.dependencies)))
+        self.inference.get_or_init(|| infer(&self.request, &mut Replay::of(&self.dependencies), None))
     }
 
     fn request_for(&self, entry: Entry) -> Request {
@@ -277,7 +274,7 @@ impl Specialisation {
 
     fn with_program<T>(&self, entry: Entry, generate: impl FnOnce(&Program) -> Result<T>) -> Result<T> {
         let retyped = (self.is_typed() && entry != self.request.entry)
-            .then(|| infer(&self.request_for(entry), &mut Replay::of(&self.dependencies)));
+            .then(|| infer(&self.request_for(entry), &mut Replay::of(&self.dependencies), None));
         let inference = retyped.as_ref().unwrap_or_else(|| self.inference());
         let program = inference.program.as_ref().map_err(|errors| Error::Typing(errors.clone()))?;
         contain(|| generate(program)).map_err(Error::Panic)?
@@ -287,37 +284,5 @@ impl Specialisation {
 impl Code {
     fn charge(&self, start: Instant) {
         self.compile_nanos.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
-    }
-}
-
-fn infer(request: &Request, host: &mut dyn Host) -> Inference {
-    contained(request, |request| warpbook_compiler::infer(request, host))
-}
-
-fn contained(request: &Request, infer: impl FnOnce(&Request) -> Inference) -> Inference {
-    contain(|| infer(request)).unwrap_or_else(|panic| {
-        let mut error =
-            Diagnostic::new(request.function.definition.span(), format!("internal compiler error: {panic}"));
-        error.help = Some(REPORT_IT.into());
-        Inference { program: Err(vec![error]), trace: Trace::default(), dependencies: Vec::new() }
-    })
-}
-
-/// Answers as the interpreter once did.
-struct Replay<'a>(FxHashMap<&'a Query, &'a Option<Constant>>);
-
-impl Replay<'_> {
-    fn of(dependencies: &[Dependency]) -> Replay<'_> {
-        Replay(dependencies.iter().map(|dependency| (&dependency.query, &dependency.answer)).collect())
-    }
-}
-
-impl Host for Replay<'_> {
-    fn answer(&mut self, query: &Query) -> Option<Constant> {
-        (*self.0.get(query)?).clone()
-    }
-
-    fn names(&mut self, _owner: ObjectId) -> Vec<String> {
-        Vec::new()
     }
 }

@@ -111,7 +111,8 @@ def _fault(cls: type[BaseException], texts: _Texts) -> BaseException:
 
 
 def _explained(error: Any, texts: _Texts) -> Any:
-    return _coloured(type(error)(error.code, texts[0]), texts)
+    """An interrupt that came while `error` was being made is there in its place, and stays as it is."""
+    return _coloured(type(error)(error.code, texts[0]), texts) if hasattr(error, "code") else error
 
 
 def _warn_of_hazard(texts: _Texts) -> None:

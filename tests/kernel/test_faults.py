@@ -1,14 +1,16 @@
 """What ends a kernel costs one exception at the user's line. These run on the stand-in driver too."""
 
+import contextlib
 import os
 import signal
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from warpbook import TypingError, config, cuda, float32, float64
+from warpbook import TypingError, config, cuda, float32, float64, int64
 
 
 @pytest.fixture(autouse=True)
@@ -196,12 +198,22 @@ def test_an_interrupt_ends_an_endless_loop_and_the_kernel_runs_again():
     assert out[0] == 12
 
 
-def test_an_interrupt_ends_the_wait_for_a_long_compilation(cells):
-    def is_compiling():
-        names = (open(f"/proc/self/task/{task}/comm").read() for task in os.listdir("/proc/self/task"))
-        return any(name.startswith("warpbook-comp") for name in names)
+def compilers():
+    found = set()
+    for task in os.listdir("/proc/self/task"):
+        with contextlib.suppress(OSError):
+            found |= {task} if Path("/proc/self/task", task, "comm").read_text().startswith("warpbook-comp") else set()
+    return found
 
-    cells("@cuda.jit\ndef k(x):\n" + "".join(f"    x[x[{n}]] += {n}\n" for n in range(600)))
-    interrupted(lambda: cells["k"].compile("(int64[:],)"), is_compiling)
-    cells("@cuda.jit\ndef k(x):\n    x[0] = 1")
+
+@pytest.mark.parametrize("phase", ["typing", "code generation"])
+def test_an_interrupt_ends_the_wait_for_a_long_compilation(cells, phase):
+    cells("def long(x):\n" + "".join(f"    x[x[{n}]] += {n}\n" for n in range(1000)))
+    cells("@cuda.jit\ndef k(x):\n    long(x)")
+    if phase == "code generation":
+        cells["k"]._compile((int64[:],))
+    earlier = compilers()
+    interrupted(lambda: cells["k"].compile((int64[:],)), lambda: compilers() - earlier)
+    assert len(cells["k"].signatures) == (phase == "code generation")
+    cells("def long(x):\n    x[0] = 1")
     assert cells.answer() == 1

@@ -1,5 +1,6 @@
 """Declared signatures, the options of `cuda.jit`, and the ways to look at what was compiled."""
 
+import inspect
 import io
 import math
 import pickle
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 from warpbook import TypingError, cuda, errors, float32, float64, int32, int64, types, void
+from warpbook.kernel.intrinsics import cuda_intrinsics
 
 
 def store(out, value):
@@ -204,3 +206,12 @@ def test_compile_refuses_what_it_cannot_make(options, error, says):
 def test_a_declared_kernel_that_does_not_type_fails_where_it_is_defined():
     with pytest.raises(TypingError, match=r"out\[0\] = value"):
         cuda.jit((int32, int32))(store)
+
+
+def test_help_shows_the_real_parameters():
+    assert str(inspect.signature(cuda.jit(store))) == "(out, value)"
+    assert list(inspect.signature(cuda.shared.array).parameters)[:2] == ["shape", "dtype"]
+    functions = [function for function in cuda_intrinsics().values() if callable(function)]
+    assert len(functions) > 300 and not callable(cuda.threadIdx)
+    assert all(inspect.signature(function) == inspect.signature(function.__call__) for function in functions)
+    assert all(function.__doc__ for function in functions)

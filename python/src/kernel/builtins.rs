@@ -15,3 +15,9 @@ pub fn builtin_doc(name: &str) -> Option<String> {
     let builtin = builtins::find(name)?;
     Some(format!("{}\n\n{}", builtin.doc, builtin.signatures().join("\n")).trim_end().to_owned())
 }
+
+/// As in a `def`. `None` for what is read, and not called.
+#[pyfunction]
+pub fn builtin_parameters(name: &str) -> Option<&'static str> {
+    builtins::find(name).filter(|builtin| builtin.kind == Kind::Function).map(|builtin| builtin.parameters)
+}

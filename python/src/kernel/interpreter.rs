@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 use rustc_hash::FxHashMap;
 use warpbook_compiler::{Constant, Dependency, Function, Host, ObjectId, Query};
+use warpbook_dispatch::Session;
 
 use super::watch::{Place, Watch};
 
@@ -105,5 +106,13 @@ impl Host for Interpreter<'_> {
             imported!(self.py, "warpbook.kernel.objects", "names").ok()?.call1((object,)).ok()?.extract().ok()
         };
         names().unwrap_or_default()
+    }
+}
+
+impl Session for Interpreter<'_> {
+    fn wait(&mut self, wait: &mut (dyn FnMut() + Send)) -> bool {
+        self.py.detach(wait);
+        self.raised = self.raised.take().or_else(|| self.py.check_signals().err());
+        self.raised.is_none()
     }
 }

@@ -49,6 +49,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(arguments::type_of, module)?)?;
     module.add_function(wrap_pyfunction!(builtins::builtin_doc, module)?)?;
     module.add_function(wrap_pyfunction!(builtins::builtin_names, module)?)?;
+    module.add_function(wrap_pyfunction!(builtins::builtin_parameters, module)?)?;
     module.add_function(wrap_pyfunction!(compiled::compile_function, module)?)?;
     module.add_function(wrap_pyfunction!(entry::next_cell, module)?)?;
     module.add_function(wrap_pyfunction!(types::type_name, module)?)

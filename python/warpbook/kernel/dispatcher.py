@@ -13,6 +13,7 @@ from typing import Any, NoReturn, TextIO
 
 from warpbook import _native, config
 from warpbook.errors import NumbaPerformanceWarning
+from warpbook.kernel.intrinsics import refusal
 from warpbook.kernel.options import Options
 from warpbook.kernel.overload import Overload
 from warpbook.kernel.signatures import check_kernel, normalise
@@ -36,11 +37,14 @@ class CUDADispatcher(_native.Dispatcher):
         self.specializations: dict[tuple[Type, ...], CUDADispatcher] = {}
         self._define(f"{function.__module__}.{function.__qualname__}")
 
-    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
+    @property
+    def __call__(self) -> Callable[..., NoReturn]:
         name = self.__name__
         if self._options.device:
-            raise ValueError(f"{name} is a device function: call it from a kernel, or call {name}.py_func on the host")
-        raise ValueError(f"the launch configuration was not specified. Launch it as {name}[blocks, threads](...)")
+            advice = f"{name} is a device function: call it from a kernel, or call {name}.py_func on the host"
+        else:
+            advice = f"the launch configuration was not specified. Launch it as {name}[blocks, threads](...)"
+        return refusal(self.py_func, ValueError(advice))
 
     def __repr__(self) -> str:
         return f"<{'device function' if self._options.device else 'kernel'} {self.__name__}>"

@@ -15,7 +15,7 @@ _MAX_BYTES = 32 << 20
 # These compile files and cells, which can be read again, or code that no kernel calls, or they only parse.
 _IGNORED_CALLERS = frozenset(
     """IPython.core.compilerop _frozen_importlib _pytest.assertion.rewrite ast collections dataclasses
-    importlib._bootstrap warpbook.kernel.signatures warpbook.kernel.source""".split()
+    importlib._bootstrap warpbook.kernel.intrinsics warpbook.kernel.signatures warpbook.kernel.source""".split()
 )
 
 _Record = tuple[str | None, bytes]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NoReturn
 
@@ -16,9 +18,6 @@ class Intrinsic:
     @property
     def __doc__(self) -> str | None:  # type: ignore[override]
         return _native.builtin_doc(self._name)
-
-    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise NotImplementedError(self._misuse())
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(self._misuse() if name in "xyz" else f"{self!r} has no attribute {name!r}")
@@ -35,9 +34,32 @@ class Intrinsic:
         )
 
 
+class IntrinsicFunction(Intrinsic):
+    __doc__ = vars(Intrinsic)["__doc__"]
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        stub = eval(f"lambda {_native.builtin_parameters(self._name)}: None", {})
+        return inspect.signature(stub)
+
+    @property
+    def __call__(self) -> Callable[..., NoReturn]:
+        return refusal(self, NotImplementedError(self._misuse()))
+
+
+def refusal(model: Any, error: Exception) -> Callable[..., NoReturn]:
+    """A `__call__` that raises. It has `model`'s signature, so that help shows that one and no second."""
+
+    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
+        raise error
+
+    vars(refuse)["__wrapped__"] = model
+    return refuse
+
+
 @cache
 def intrinsic(name: str) -> Intrinsic:
-    return Intrinsic(name)
+    return Intrinsic(name) if _native.builtin_parameters(name) is None else IntrinsicFunction(name)
 
 
 def cuda_intrinsics() -> dict[str, Intrinsic]:
