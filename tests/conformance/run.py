@@ -16,8 +16,6 @@ from supervisor import HERE, run_file
 
 ROOT = HERE.parents[1]
 GROUPS = ("language", "host", "library")
-# Numba's library (vectorize, reduce, random) is not built yet: its group is counted, and cannot fail the run.
-ENFORCED = ("language", "host")
 
 Entry = namedtuple("Entry", "group file count pattern")
 
@@ -100,7 +98,7 @@ def main():
                     if name in listed and not options.update:
                         print(f"PASSES {name}: take it off the list with --update", file=sys.stderr)
                     continue
-                is_new = name not in listed and entry.group in ENFORCED and not options.update
+                is_new = name not in listed and not options.update
                 new += is_new
                 line = f"{'NEW' if is_new else 'FAILS'} {name}: {one_line(failure.reason)}"
                 report.append(f"{line}\n{failure.detail}\n")
