@@ -145,6 +145,8 @@ def test_ctrl_c_ends_an_endless_kernel(run, device):
         with pytest.raises(KeyboardInterrupt):
             spin[1, 32](started, array)
             array.copy_to_host()
+        # As at the end of a cell, for the signal may come between the launch and the wait.
+        _native.stop_kernels()
         store[1, 1](array, 1)
         assert list(array) == [0, 1]
     """

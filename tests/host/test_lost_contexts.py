@@ -78,9 +78,10 @@ def test_an_interrupt_that_came_too_late_does_not_end_the_next_kernel(run):
         flag[0] = 0
         count[1, 1](total, 0)
         wait_unchecked[1, 1](flag)
-        threading.Timer(0.5, _thread.interrupt_main).start()
         with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.5, _thread.interrupt_main).start()
             cuda.synchronize()
+        _native.stop_kernels()
         with pytest.raises(ContextError, match="still running"):
             count[1, 1](total, 5000)
         flag[0] = 1
