@@ -130,6 +130,16 @@ def test_markup_and_escape_codes_stay_text(session):
     assert "# <i>\\x1b[2J" in session.text("%types k")
 
 
+def test_names_and_captured_strings_stay_text(session):
+    source = "TAG = '<b>\\x1b[2J'\n" + kernel("tag = TAG", "print(tag)") + "globals()['<i>\\x1b[2J'] = k\n"
+    magics = "%types k(x, out, 1)\n%trace k\n%llvm k\nTAG += '<i>'\n%kernels\n%diff k\ndel globals()['<i>\\x1b[2J']"
+    bundles = session.bundles(source + magics)
+    assert "&lt;i&gt;\\x1b[2J" in bundles[3]["text/html"]
+    for bundle in bundles:
+        assert not re.search("<[bi]>|\x1b", bundle["text/html"])
+        assert "\x1b" not in bundle["text/plain"]
+
+
 def test_the_repl_colours_views_and_a_pipe_does_not():
     code = (
         f"from warpbook import cuda, float32\nimport numpy as np\nx = np.ones(64, 'f4')\n{SCALE}\n%types scale(x, x)\n"

@@ -1,5 +1,7 @@
 """The tutorial, run by nbclient and by JupyterLab in a real browser."""
 
+import re
+
 import nbformat
 import pytest
 from nbclient import NotebookClient
@@ -7,6 +9,7 @@ from nbconvert import HTMLExporter
 from playwright.sync_api import expect
 
 from lab import open_lab
+from warpbook.views._magics import ViewMagics
 
 # What the prose says that the reader will see.
 PROMISED = [
@@ -76,7 +79,7 @@ def test_jupyterlab_runs_the_tutorial_with_a_widget_and_a_figure(tutorial, tmp_p
         page = lab.page
         page.wait_for_selector(".jp-RenderedImage img", state="attached")
         expect(page.locator('[data-mime-type="application/vnd.jupyter.stderr"]')).to_have_count(0)
-        assert page.locator(".wb img").evaluate_all("all => all.map(image => image.naturalWidth > 0)") == [True] * 6
+        assert page.locator(".wb img").evaluate_all("all => all.map(image => image.naturalWidth > 0)") == [True] * 7
         expect(page.locator(".wb mjx-container")).to_have_count(0)
 
         page.get_by_role("button", name="Sum", exact=True).click()
@@ -89,3 +92,11 @@ def test_jupyterlab_runs_the_tutorial_with_a_widget_and_a_figure(tutorial, tmp_p
         for theme in ("Light", "Dark"):
             lab.theme(theme)
             assert page.evaluate(LEAST_CONTRAST) > 4, theme
+
+
+def test_the_manual_has_a_section_and_a_picture_for_each_magic(root):
+    page = (root / "docs/magics.md").read_text()
+    sections = {part.split("\n")[0]: part for part in page.split("\n## ")}
+    for name in ViewMagics.magics["line"]:
+        assert "](pictures/" in sections[f"%{name}"]
+    assert all((root / "docs" / path).exists() for path in re.findall(r"\]\((pictures/.*?)\)", page))

@@ -36,7 +36,11 @@ pub fn kernels(all: &[Defined]) -> Document {
     }
     let rows = all.iter().map(|defined| {
         let kind = if defined.is_device_function { "device function" } else { "kernel" };
-        let mut specialisations: Vec<Line> = defined.specialisations.iter().flat_map(specialisation).collect();
+        let mut specialisations: Vec<Line> = defined
+            .specialisations
+            .iter()
+            .flat_map(|compiled| specialisation(compiled, defined.is_device_function))
+            .collect();
         if specialisations.is_empty() {
             let why = if defined.is_device_function { "compiled with its callers" } else { "not compiled yet" };
             specialisations.push(Line::new(Style::Faint, why));
@@ -51,13 +55,14 @@ pub fn kernels(all: &[Defined]) -> Document {
     Document::from_iter([Block::Table(vec!["name", "version", "specialisations", "depends on"], rows.collect())])
 }
 
-fn specialisation(compiled: &Compiled) -> Vec<Line> {
+fn specialisation(compiled: &Compiled, is_device_function: bool) -> Vec<Line> {
     let signature =
         Line::from("(").then(Line::join(compiled.arguments.iter().map(|ty| type_name(ty)), ", ")).plain(")");
     let milliseconds = number::general(compiled.compile_time.as_secs_f64() * 1e3, 3);
     let launches = counted(compiled.launches as usize, "launch").replace("launchs", "launches");
     let state = match compiled.failed {
         true => Line::new(Style::Error, "does not compile"),
+        false if is_device_function => Line::new(Style::Faint, format!("compiled in {milliseconds} ms")),
         false => Line::new(Style::Faint, format!("compiled in {milliseconds} ms, {launches}")),
     };
     let stale = compiled.stale.iter().map(|why| Line::new(Style::Warning, format!("stale: {why}")));

@@ -51,6 +51,12 @@ pub(super) fn statements(text: &str) -> Vec<Statement> {
             }
         }
     }
+    // A label comes before the `.loc` of what it labels.
+    for at in (1..statements.len()).rev() {
+        if statements[at - 1].text.ends_with(':') {
+            statements[at - 1].place = statements[at].place;
+        }
+    }
     statements
 }
 

@@ -101,7 +101,7 @@ impl Function {
         if characters.len() > LONGEST {
             characters.splice(LONGEST / 2..characters.len() - LONGEST / 2 + 3, " … ".chars());
         }
-        characters.into_iter().collect()
+        characters.into_iter().dedup_by(|one, next| (*one, *next) == (' ', ' ')).collect()
     }
 }
 

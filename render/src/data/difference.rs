@@ -1,5 +1,7 @@
 //! `%show a b`: where two arrays differ, and by how much at worst.
 
+use itertools::Itertools;
+
 use super::array::{Array, Element, Scalar, index_text, shape_text};
 use super::charts::{self, Field, Look, figure};
 use super::show::ShowError;
@@ -92,7 +94,7 @@ fn picture(both: [&Array; 2], field: &Field, statistics: &Statistics, worst: Opt
     let look = Look {
         scale: Scale::covering(-reach, reach),
         colours: ColourMap::Diverging,
-        circled: worst.into_iter().collect(),
+        circled: worst.into_iter().chain(Look::of(statistics).circled).unique().collect(),
     };
     match field.shape {
         [_, _] => figure(vec![charts::heat(field, 0, &look)], 1),

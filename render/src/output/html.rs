@@ -21,7 +21,7 @@ fn block(block: &Block, pictures: &mut std::slice::Iter<String>) -> String {
     match block {
         Block::Heading(title, remark) => {
             format!(
-                "<p class=\"wb-head\"><code>{}</code> <span class=\"wb-f\">{}</span></p>",
+                "<p class=\"wb-head\"><samp>{}</samp> <span class=\"wb-f\">{}</span></p>",
                 line(title),
                 line(remark)
             )

@@ -38,14 +38,15 @@ impl Frame {
 
 impl Figure {
     pub(crate) fn svg(&self) -> String {
-        let mut details = std::iter::successors(Some(1.0), |detail| (*detail > 0.05).then_some(detail * 0.8));
-        let mut svg = String::new();
-        // Noise does not compress, so maps lose detail until they fit.
-        details.any(|detail| {
-            svg = self.svg_with(detail);
-            svg.len() <= MAX_BYTES
-        });
-        svg
+        let mut detail = 1.0;
+        loop {
+            let svg = self.svg_with(detail);
+            if svg.len() <= MAX_BYTES || detail < 0.05 {
+                return svg;
+            }
+            // Noise does not compress, so maps lose detail until they fit. Their size goes with its square.
+            detail *= 0.9 * (MAX_BYTES as f64 / svg.len() as f64).sqrt();
+        }
     }
 
     fn svg_with(&self, detail: f64) -> String {

@@ -102,7 +102,7 @@ fn listed(names: &[String]) -> String {
 
 /// What the causes cost. `ptx` is the kernel's unchecked code.
 pub(super) fn verdict(causes: &[Cause], ptx: Option<String>) -> Vec<Block> {
-    const SLOW: &str = "Most GPUs run float64 between 2 and 64 times slower than float32.";
+    const SLOW: &str = "Most GPUs run it 2 to 64 times slower.";
     let cost = match ptx.as_deref().map(statements).map(|all| (float64_count(&all), opcodes(&all).count())) {
         None => SLOW.into(),
         Some((0, _)) => "The optimiser could remove it this time, but a small edit may bring it back.".into(),
