@@ -216,7 +216,7 @@ mod tests {
     #[test]
     fn llvm_goes_on_after_each_kind_of_error() {
         let too_new = "define i32 @f() { %a = call i32 @llvm.nvvm.redux.sync.add(i32 1, i32 1) ret i32 %a }";
-        let bad_register = r#"define void @f() { call void asm sideeffect "$0", "q"(float 1.0) ret void }"#;
+        let bad_register = r#"define void @f() { call void asm sideeffect "$0", "z"(float 1.0) ret void }"#;
         assert!(emit(too_new).unwrap_err().to_string().contains("Cannot select"));
         assert!(emit(bad_register).unwrap_err().to_string().contains("constraint"));
         assert!(emit("define void @f() { ret void }").unwrap().contains(".func f()"));

@@ -1,5 +1,6 @@
 //! The compiler on its own, with a toy host in place of the interpreter.
 
+mod generation;
 mod host;
 mod inference;
 mod reference;
