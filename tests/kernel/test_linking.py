@@ -66,3 +66,14 @@ def test_an_array_passes_as_a_pointer():
 def test_a_failed_link_is_explained(link, says):
     with pytest.raises(Exception, match=says):
         answer(cuda.declare_device("scale", "int32(int32)", link=link))
+
+
+def test_the_linked_listing_holds_the_foreign_function():
+    scale = cuda.declare_device("scale", "int32(int32)", link=cuda.CUSource(SCALE.replace("FACTOR", "12345")))
+
+    @cuda.jit("void(int32[::1])")
+    def call(out):
+        out[0] = scale(out[0])
+
+    (own,), (linked,) = call.inspect_asm().values(), call.inspect_lto_ptx().values()
+    assert linked.startswith(own) and "12345" in linked and "12345" not in own

@@ -153,3 +153,29 @@ def test_a_record_of_a_captured_array_is_read_only():
         with pytest.raises(TypingError, match="read-only"):
             on_device(function, 0, like=0)
     check(lambda x, i: (table[i] if i else x[i])["a"], (np.zeros(1, table.dtype), 0), (np.zeros(1, table.dtype), 1))
+
+
+def test_a_tuple_broadcasts_as_an_array_does():
+    def paint(x):
+        x[:2, :2, 0] = (1, 2)
+        x[2, :, :3] = (7, 8, 9)
+        x[1, :2, 3:] = ((3,), (4,))
+        x[0, 3] = (5,)
+        return 0
+
+    def disjoint(x, y):
+        x[:2] = (y, y[::-1])
+        return 0
+
+    check(paint, (CUBE,))
+    check(disjoint, (CUBE, CUBE[2]))
+
+
+def test_a_string_is_a_value():
+    def swap(words, extra):
+        first = words[0]
+        words[0], words[1] = words[1], words[0]
+        words[2] = extra[0]
+        return first == "ab", words[0] > words[1], words[2] != "long"
+
+    check(swap, (np.array(["ab", "abé", ""]), np.array(["longer"])))

@@ -58,6 +58,19 @@ def test_a_counter_never_overflows():
     check(count, (np.uint64(2**64 - 5), np.uint64(2**64 - 1), np.uint64(3)))
 
 
+def test_an_unsigned_range_counts_down():
+    def walk(start, stop, step):
+        total = 0
+        for i in range(start, stop, step):
+            total = total * 10 + np.int64(i & 7)
+        return total + 100_000 * len(range(start, stop, step))
+
+    for start, stop, step in [(3, 1, -1), (5, 0, -2), (1, 3, -1), (2**63 - 1, 2**63 + 2, 1)]:
+        assert on_device(lambda *bounds: walk(*bounds), np.uint64(start), np.uint64(stop), step, like=0) == walk(
+            start, stop, step
+        )
+
+
 def test_assigning_the_target_does_not_move_the_loop():
     def total(n):
         result = 0

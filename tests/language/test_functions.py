@@ -184,6 +184,17 @@ def test_what_would_differ_from_python_is_refused():
                 total += i
         return total
 
-    for function in (stale, resumed):
-        with pytest.raises(TypingError, match="cannot be used again"):
+    def sibling(n):
+        def read():
+            return n
+
+        def write():
+            nonlocal n
+            n += 1
+            return read()
+
+        return write()
+
+    for function in (stale, resumed, sibling):
+        with pytest.raises(TypingError, match="cannot be used again|changes with `nonlocal`"):
             on_device(function, 3, like=0)

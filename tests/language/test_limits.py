@@ -18,6 +18,13 @@ def test_a_tuple_that_doubles():
         on_device(define("def f():", "    t = 1", *["    t = (t, t)"] * 60, "    return 0"), like=0)
 
 
+def test_a_type_that_nests_ever_deeper():
+    in_a_loop = define("def f(n):", "    t = None", "    for i in range(n):", "        t = (i, t)", "    return 0")
+    for function in (in_a_loop, define("def f(n):", "    return f((n,))")):
+        with pytest.raises(TypingError, match="limit of 32 levels"):
+            on_device(function, 3, like=0)
+
+
 def test_nested_unrolling():
     loops = ["    " * depth + "for _ in (1, 2.0, True, 1j):" for depth in range(1, 16)]
     with pytest.raises(TypingError, match="limit is 4096"):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from harness import check, each, elementwise, on_device, result_type
 
-from warpbook import complex64, cuda, float16, float32, int32
+from warpbook import TypingError, complex64, cuda, float16, float32, int32
 
 REALS = [0.0, -0.0, 0.3, -0.7, 1.0, -1.0, 2.5, -7.0, 1e-20, 1e15, math.inf, -math.inf, math.nan]
 
@@ -61,6 +61,8 @@ def test_powers():
 def test_arithmetic_on_literals_is_exact():
     check(lambda: ((1 << 64) - 1) >> 60)
     check(lambda: (2**-1, -9223372036854775808 // 2**62, 10**30 // 10**29))
+    with pytest.raises(TypingError, match="does not fit in 64 bits"):
+        on_device(lambda: 2**1000 + 1, like=0)
 
 
 def test_rounding():
@@ -147,5 +149,6 @@ def test_limits_of_types_and_other_numpy_scalars():
     check(limits, (np.ones(1, np.float32),))
     check(choose, (2.5, 1.0), (-3, 2), (math.nan, 0.0), (0.0, math.nan))
     check(
-        lambda m: (m.mean(), m.argmax(), m.T.argmin()), *each(np.array([[2, 7], [1, 7]]), np.array([[1, math.nan, 9]]))
+        lambda m: (m.mean(), m.max(), m.min(), m.argmax(), m.T.argmin()),
+        *each(np.array([[2, 7], [1, 7]]), np.array([[1, math.nan, 9]])),
     )

@@ -85,17 +85,17 @@ pub(super) fn declare(table: &mut Table) {
     });
     for (name, doc) in [
         ("mean", "The mean of its elements, in one thread."),
+        ("min", "Its least element, or NaN if it has one."),
+        ("max", "Its greatest element, or NaN if it has one."),
         ("argmin", "Where in `flat` its first least element is."),
         ("argmax", "Where in `flat` its first greatest element is."),
     ] {
         table
             .method(format!("array.{name}"), "self", doc)
-            .always("() -> number", move |frame, a| frame.routine(name, a));
+            .always("() -> number", move |frame, a| frame.routine(&format!("array_{name}"), a));
     }
     for (name, doc) in [
         ("sum", "The sum of its elements, in one thread."),
-        ("min", "Its least element, in one thread."),
-        ("max", "Its greatest element, in one thread."),
         ("any", "Whether any element is true."),
         ("all", "Whether every element is true."),
     ] {

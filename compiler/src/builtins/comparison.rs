@@ -146,28 +146,23 @@ fn ordered(frame: &mut Frame, relation: Relation, a: &Value, b: &Value) -> Falli
         (Some(Constant::Str(x)), Some(Constant::Str(y)), ..) => Ok(Some(frame.ir.bool(relation.holds(x.cmp(y))))),
         (Some(Constant::Bytes(x)), Some(Constant::Bytes(y)), ..) => Ok(Some(frame.ir.bool(relation.holds(x.cmp(y))))),
         (.., &Type::Chars { unicode, .. }, _) | (.., &Type::Chars { unicode, .. }) => {
-            compare_text(frame, relation, unicode, a, b)
+            Ok(compare_text(frame, relation, unicode, a, b))
         }
         _ => time::compare(frame, relation, a, b),
     }
 }
 
-fn compare_text(
-    frame: &mut Frame,
-    relation: Relation,
-    unicode: bool,
-    a: &Value,
-    b: &Value,
-) -> Fallible<Option<ir::Value>> {
-    let (Some(a), Some(b)) = (frame.characters(a, unicode), frame.characters(b, unicode)) else { return Ok(None) };
-    let ty = if unicode { Ty::I32 } else { Ty::I8 };
-    let (count, zero) = (frame.ir.i64(a.1.max(b.1) as i64), frame.ir.constant(ty, 0));
-    let first_difference = frame.fold_over(count, &[zero, zero], |frame, index, kept| {
-        let next = [frame.character(a.0, a.1, ty, index)?, frame.character(b.0, b.1, ty, index)?];
-        let is_undecided = frame.ir.compare(Compare::Eq, kept[0], kept[1]);
-        Ok(next.iter().zip(kept).map(|(&next, &kept)| frame.ir.select(is_undecided, next, kept)).collect())
-    })?;
-    Ok(Some(relation.between(&mut frame.ir, Number::U32, first_difference[0], first_difference[1])))
+/// The shorter counts as padded with zeros.
+fn compare_text(frame: &mut Frame, relation: Relation, unicode: bool, a: &Value, b: &Value) -> Option<ir::Value> {
+    let (a, b) = (frame.characters(a, unicode)?, frame.characters(b, unicode)?);
+    let zero = frame.ir.constant(if unicode { Ty::I32 } else { Ty::I8 }, 0);
+    let mut outcome = frame.ir.bool(relation.holds(Ordering::Equal));
+    for index in (0..a.len().max(b.len())).rev() {
+        let [x, y] = [&a, &b].map(|text| text.get(index).copied().unwrap_or(zero));
+        let [same, decided] = [Eq, relation].map(|relation| relation.between(&mut frame.ir, Number::U32, x, y));
+        outcome = frame.ir.select(same, outcome, decided);
+    }
+    Some(outcome)
 }
 
 /// `None` if they are for the numeric overloads to compare.

@@ -157,11 +157,16 @@ fn declare_parts(table: &mut Table) {
         ("math.trunc", Unary::Trunc, "Rounds toward zero, to an integer. Beside a float it is the rounded float."),
     ] {
         let rounded = ALL_FLOATS.map(|float| (vec![float], Internal::Rounded(float).into()));
-        table.function(name, "x", doc).scalars(closed([I64, U64], 1), |_, _, a| a[0]).on(rounded, move |frame, a| {
-            let (number, float) = (a[0].ty.as_number().unwrap_or(F64), frame.ir.unary(op, a[0].part()));
-            let wide = frame.ir.cast(Cast::Resize, float, number.unify(F32).scalar());
-            Ok(Value::new(Internal::Rounded(number), [frame.ir.cast(Cast::ToSigned, wide, Ty::I64), float]))
-        });
+        let again = |_: &mut Frame, a: &[Value]| Ok(a[0].is_rounded().then(|| a[0].clone()));
+        table
+            .function(name, "x", doc)
+            .form("(result of floor, ceil or trunc) -> itself", again)
+            .scalars(closed([I64, U64], 1), |_, _, a| a[0])
+            .on(rounded, move |frame, a| {
+                let (number, float) = (a[0].ty.as_number().unwrap_or(F64), frame.ir.unary(op, a[0].part()));
+                let wide = frame.ir.cast(Cast::Resize, float, number.unify(F32).scalar());
+                Ok(Value::new(Internal::Rounded(number), [frame.ir.cast(Cast::ToSigned, wide, Ty::I64), float]))
+            });
     }
     for (name, relation, for_integers, doc) in [
         ("isnan", Compare::FNe, false, "Whether it is NaN."),

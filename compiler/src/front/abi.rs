@@ -101,6 +101,10 @@ impl Frame<'_> {
                 };
                 present.parts.into_iter().chain(inner.parts).collect()
             }
+            Type::Chars { .. } if is_launch => {
+                let address = next(self, Ty::Ptr);
+                self.load(ty, address, 1).parts
+            }
             Type::Array(array) if !is_launch => {
                 // Its owner, its parent object, its size and its item size, which nothing here needs.
                 [Ty::Ptr, Ty::Ptr, Ty::I64, Ty::I64].into_iter().for_each(|part| _ = next(self, part));

@@ -35,6 +35,15 @@ impl Array {
                 Err(error("a whole array cannot be stored in one element").about(value).help(help))
             }
             Type::Array(source) if source.ndim > 0 => self.copy_from(frame, value),
+            Type::Tuple(_) if self.ty.ndim > axes(&value.ty) && self.ty.element.record().is_none() => {
+                let turn = |frame: &mut Frame, index, _: &[ir::Value]| {
+                    Array::of(&self.row(frame, index))?.assign(frame, value).map(|()| ir::Values::new())
+                };
+                frame.fold_over(self.shape[0], &[], turn).map(drop)
+            }
+            Type::Tuple(tuple) if tuple.items.len() == 1 && self.ty.ndim > 0 && self.ty.element.record().is_none() => {
+                self.assign(frame, &value.spread()[0])
+            }
             Type::Tuple(tuple) if self.ty.ndim > 0 && self.ty.element.record().is_none() => {
                 let differs = frame.ir.compare_with(Compare::Ne, self.shape[0], tuple.items.len() as i64);
                 frame.check(differs, "ValueError", "cannot assign slice from input of different size");
@@ -104,6 +113,15 @@ impl Array {
     }
 }
 
+/// How many axes a value has when it is assigned to a slice.
+fn axes(ty: &Type) -> usize {
+    match ty {
+        Type::Tuple(tuple) => 1 + tuple.items.iter().map(axes).max().unwrap_or(0),
+        Type::Array(array) => array.ndim,
+        _ => 0,
+    }
+}
+
 /// Arrays that overlap and step differently, as in `a[:] = a[::-1]`, would need a copy, for which there is no memory.
 fn refuse_tangle(frame: &mut Frame, to: &Array, from: &Array) {
     if !frame.is_checked() {
@@ -128,7 +146,7 @@ fn refuse_tangle(frame: &mut Frame, to: &Array, from: &Array) {
     frame.check(
         is_tangled,
         "ValueError",
-        "the two sides overlap in memory, with different strides: copy through a local array",
+        "the two sides are interleaved in memory with different strides, and may overlap: write it as a loop",
     );
 }
 

@@ -60,6 +60,12 @@ impl Frame<'_> {
             (Type::Number(from) | Type::Internal(Weak(from)), Type::Number(number) | Type::Internal(Weak(number))) => {
                 self.convert_number(&value.parts, *from, *number).ok_or_else(|| cannot_convert(value, to))?
             }
+            (_, &Type::Chars { unicode, len }) => {
+                // It is cut, or padded with zeros, as in NumPy.
+                let mut parts = self.characters(value, unicode).ok_or_else(|| cannot_convert(value, to))?;
+                parts.resize(len as usize, self.ir.constant(if unicode { Ty::I32 } else { Ty::I8 }, 0));
+                parts
+            }
             (Type::Internal(Range(from)), Type::Internal(Range(to))) => {
                 value.parts.iter().map(|&part| self.ir.resize(part, from.is_signed(), to.scalar())).collect()
             }

@@ -114,6 +114,11 @@ impl Frame<'_> {
                 || closure_of(&held).is_none_or(|it| it.definition != closure.definition)
             {
                 let held = self.close_within(&held, open)?;
+                let nonlocal = &closure.definition.names().nonlocal;
+                if let Some(changed) = nonlocal.iter().find(|it| held.ty.has_frozen(it, &self.definition)) {
+                    let message = format!("`{name}` reads `{changed}`, which its caller changes with `nonlocal`");
+                    return Err(error(message).at(value.at).help("pass the value as an argument"));
+                }
                 captures.push(Slot { name: name.clone(), ty: held.ty });
                 parts.extend(held.parts);
             }

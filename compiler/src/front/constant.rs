@@ -12,6 +12,9 @@ use crate::host::{ArrayData, CapturedArray, Constant};
 use crate::ir::{self, Ty};
 use crate::types::{Internal, Number, Type};
 
+/// Stands for any integer past 128 bits, which is refused where it is used.
+const TOO_LARGE: i128 = i128::MAX;
+
 /// A literal. As CPython does before Numba sees it, this works out arithmetic on integer literals exactly.
 pub(super) fn literal(expression: &Expr) -> Option<Constant> {
     let integer = |operand: &Expr| match with_stack(|| literal(operand))? {
@@ -47,23 +50,23 @@ fn wide(token: &str) -> i128 {
     let prefixed = [("0x", 16), ("0o", 8), ("0b", 2), ("", 10)].into_iter();
     let mut parsed =
         prefixed.filter_map(|(prefix, radix)| i128::from_str_radix(digits.strip_prefix(prefix)?, radix).ok());
-    parsed.next().unwrap_or(i128::MAX)
+    parsed.next().unwrap_or(TOO_LARGE)
 }
 
 fn arithmetic(operator: Operator, a: i128, b: i128) -> Option<Constant> {
-    if a == i128::MAX || b == i128::MAX {
-        return None;
+    if a.saturating_abs() == TOO_LARGE || b.saturating_abs() == TOO_LARGE {
+        return (operator != Operator::Div).then_some(Constant::Int(TOO_LARGE));
     }
     let floor_div = || Some(a.checked_div(b)? - i128::from(a % b != 0 && (a < 0) != (b < 0)));
     Some(Constant::Int(match operator {
-        Operator::Add => a.checked_add(b)?,
-        Operator::Sub => a.checked_sub(b)?,
-        Operator::Mult => a.checked_mul(b)?,
+        Operator::Add => a.checked_add(b).unwrap_or(TOO_LARGE),
+        Operator::Sub => a.checked_sub(b).unwrap_or(TOO_LARGE),
+        Operator::Mult => a.checked_mul(b).unwrap_or(TOO_LARGE),
         Operator::FloorDiv => floor_div()?,
         Operator::Mod => a - floor_div()? * b,
         Operator::Pow if b < 0 && a != 0 => return Some(Constant::Float((a as f64).powf(b as f64).to_bits())),
-        Operator::Pow => a.checked_pow(b.try_into().ok()?)?,
-        Operator::LShift => a.checked_mul(2i128.checked_pow(b.try_into().ok()?)?)?,
+        Operator::Pow => a.checked_pow(b.try_into().ok()?).unwrap_or(TOO_LARGE),
+        Operator::LShift => a.checked_mul(2i128.saturating_pow(b.try_into().ok()?)).unwrap_or(TOO_LARGE),
         Operator::RShift => a >> u32::try_from(b.min(127)).ok()?,
         Operator::BitAnd => a & b,
         Operator::BitOr => a | b,
@@ -86,7 +89,7 @@ impl Frame<'_> {
             Constant::Int(_) => return Err(error("this integer does not fit in 64 bits").help("write it as a float")),
             Constant::Float(bits) => python(Number::F64, &[*bits]),
             Constant::Complex(real, imaginary) => python(Number::C128, &[*real, *imaginary]),
-            Constant::Scalar(ty @ (Type::Record(_) | Type::Chars { .. }), bytes) => {
+            Constant::Scalar(ty @ Type::Record(_), bytes) => {
                 Value::scalar(ty.guarded(true), self.read_only("record", bytes.clone(), 16))
             }
             Constant::Scalar(ty, bytes) => {

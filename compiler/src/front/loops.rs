@@ -73,8 +73,12 @@ impl Frame<'_> {
         if let (&Type::Internal(Internal::Range(number)), &[start, stop, step]) = (&sequence.ty, &sequence.parts[..]) {
             let is_constant = sequence.parts.iter().all(|&part| self.ir.known(part).is_some());
             let turns = if is_constant { self.length(sequence).map(|length| self.ir.known(length))? } else { None };
-            let count = Count { number, start, stop, step };
-            return Ok(self.counted(statement, each, &count, turns, |_, index| Ok(Value::scalar(number, index))));
+            let bias = self.range_bias(number, step);
+            let [start, stop] = [start, stop].map(|bound| self.ir.binary_with(Binary::Add, bound, bias));
+            let count = Count { number: if bias == 0 { number } else { Number::I64 }, start, stop, step };
+            let item =
+                |frame: &mut Self, index| Ok(Value::scalar(number, frame.ir.binary_with(Binary::Add, index, bias)));
+            return Ok(self.counted(statement, each, &count, turns, item));
         }
         let length = self.length(sequence)?;
         if sequence.ty.needs_unrolling() {

@@ -4,18 +4,17 @@ use std::sync::Arc;
 
 use super::{Array, Fallible, Frame, Value, advice, error};
 use crate::diagnostic::ErrorClass;
-use crate::host::Constant;
 use crate::ir::{self, Binary, Compare, Op, Space, Storage, Ty};
 use crate::types::{ArrayType, Field, Layout, RecordType, Type};
 
 impl Frame<'_> {
-    /// `align` is what is known of the address. A record or a string is not copied: its value refers to the memory.
+    /// `align` is what is known of the address. A record is not copied: its value refers to the memory.
     pub fn load(&mut self, ty: &Type, address: ir::Value, align: u64) -> Value {
         match ty {
             Type::Record(record) if record.align > align => {
                 Value::scalar(Type::Record(Arc::new(RecordType { align, ..(**record).clone() })), address)
             }
-            Type::Record(_) | Type::Chars { .. } => Value::scalar(ty.clone(), address),
+            Type::Record(_) => Value::scalar(ty.clone(), address),
             _ => {
                 let parts = ty.parts().into_iter().zip(0..).map(|(part, index)| {
                     let stored = if part == Ty::I1 { Ty::I8 } else { part };
@@ -43,7 +42,6 @@ impl Frame<'_> {
                     self.set_field(&record_value, field, &item)?;
                 }
             }
-            (&Type::Chars { unicode, len }, _) => self.store_text(unicode, len, address, align, &value)?,
             _ => {
                 for (part, index) in self.cast(&value, ty)?.parts.into_iter().zip(0..) {
                     let part = if self.ir.ty(part) == Ty::I1 { self.ir.resize(part, false, Ty::I8) } else { part };
@@ -54,44 +52,6 @@ impl Frame<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Cuts the text, or pads it with zeros, as NumPy does.
-    fn store_text(&mut self, unicode: bool, len: u64, address: ir::Value, align: u64, text: &Value) -> Fallible<()> {
-        let (unit, ty) = if unicode { (4, Ty::I32) } else { (1, Ty::I8) };
-        let Some((source, available)) = self.characters(text, unicode) else {
-            return Err(error(format!("{} cannot be stored as {}", text.ty, Type::Chars { unicode, len })).about(text));
-        };
-        let count = self.ir.constant(Ty::I64, len);
-        let copy = |frame: &mut Self, index: ir::Value, _: &[ir::Value]| {
-            let character = frame.character(source, available, ty, index)?;
-            let address = frame.ir.offset(address, index, unit);
-            Ok(frame.ir.emit(Op::Store { align: align.min(unit) }, &[address, character], &[]))
-        };
-        self.fold_over(count, &[], copy).map(drop)
-    }
-
-    /// The address and length of a string of this kind, constant or not.
-    pub fn characters(&mut self, text: &Value, unicode: bool) -> Option<(ir::Value, u64)> {
-        let (bytes, len): (Arc<[u8]>, usize) = match (&text.ty, text.ty.constant()) {
-            (&Type::Chars { unicode: kind, len }, _) if kind == unicode => return Some((text.part(), len)),
-            (_, Some(Constant::Str(text))) if unicode => {
-                (text.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(), text.chars().count())
-            }
-            (_, Some(Constant::Bytes(bytes))) if !unicode => (bytes.clone(), bytes.len()),
-            _ => return None,
-        };
-        Some((self.read_only("text", bytes, 4), len as u64))
-    }
-
-    /// Zero past the end.
-    pub fn character(&mut self, text: ir::Value, len: u64, ty: Ty, index: ir::Value) -> Fallible<ir::Value> {
-        let (is_inside, zero) = (self.ir.compare_with(Compare::SLt, index, len as i64), self.ir.constant(ty, 0));
-        let read = self.when(is_inside, &[zero], |frame| {
-            let address = frame.ir.offset(text, index, (ty.bits() / 8).into());
-            Ok(frame.ir.emit(Op::Load { align: 1 }, &[address], &[ty]))
-        });
-        Ok(read?[0])
     }
 
     /// A field of a record, or that field of every record in an array.
@@ -164,7 +124,7 @@ impl Value {
             return Ok(());
         }
         let what = if matches!(self.ty, Type::Record(_)) { "record" } else { "array" };
-        let help = "an array from a global or a closure is a constant copy: pass it to the kernel as an argument";
+        let help = "pass a writable array as an argument. One from a global or a closure is a constant copy";
         Err(error(format!("this {what} is read-only")).about(self).help(help))
     }
 }

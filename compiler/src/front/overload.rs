@@ -43,7 +43,8 @@ impl Frame<'_> {
         let mut twin = None;
         if arguments.iter().any(Value::is_rounded) {
             let floats = arguments.iter().map(Value::as_float).collect_vec();
-            if overload.gives.number().is_some_and(|number| number.real().is_float()) {
+            let compares_rounded = overload.gives == Type::BOOL && arguments.iter().all(Value::is_rounded);
+            if compares_rounded || overload.gives.number().is_some_and(|number| number.real().is_float()) {
                 arguments.clone_from_slice(&floats);
                 return self.apply_numeric(builtin, arguments);
             }

@@ -53,7 +53,14 @@ impl Frame<'_> {
 
     fn range_length(&mut self, number: Number, parts: &[ir::Value]) -> ir::Value {
         let [start, stop, step] = [0, 1, 2].map(|index| self.ir.resize(parts[index], number.is_signed(), Ty::I64));
-        self.steps_between(start, stop, step, number.is_signed())
+        let bias = self.range_bias(number, step);
+        let [start, stop] = [start, stop].map(|bound| self.ir.binary_with(Binary::Add, bound, bias));
+        self.steps_between(start, stop, step, number.is_signed() || bias != 0)
+    }
+
+    /// The step of an unsigned range may still be negative. Then adding this to its bounds makes it a signed one.
+    pub(super) fn range_bias(&self, number: Number, step: ir::Value) -> i64 {
+        if number.is_signed() || self.ir.known_signed(step).is_some_and(|step| step > 0) { 0 } else { i64::MIN }
     }
 
     pub(super) fn steps_between(

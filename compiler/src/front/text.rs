@@ -7,7 +7,7 @@ use ruff_text_size::Ranged;
 
 use super::{Fallible, Frame, Value, error};
 use crate::host::Constant;
-use crate::ir;
+use crate::ir::{self, Ty};
 use crate::types::{Internal, Number, Type};
 
 pub(crate) enum Fragment {
@@ -50,6 +50,20 @@ impl Frame<'_> {
             Internal::Formatted(fields.into_iter().map(|(value, format)| (value.ty, format)).collect()),
             parts,
         ))
+    }
+
+    /// The characters of a string of this kind, constant or not.
+    pub fn characters(&mut self, text: &Value, unicode: bool) -> Option<ir::Values> {
+        Some(match (&text.ty, text.ty.constant()) {
+            (&Type::Chars { unicode: kind, .. }, _) if kind == unicode => text.parts.clone(),
+            (_, Some(Constant::Str(text))) if unicode => {
+                text.chars().map(|c| self.ir.constant(Ty::I32, c.into())).collect()
+            }
+            (_, Some(Constant::Bytes(bytes))) if !unicode => {
+                bytes.iter().map(|&c| self.ir.constant(Ty::I8, c.into())).collect()
+            }
+            _ => return None,
+        })
     }
 
     pub fn fragments(&mut self, values: &[Value], separator: &str) -> Fallible<Vec<Fragment>> {

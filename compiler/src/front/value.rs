@@ -149,7 +149,8 @@ impl Type {
                 repeat(number.scalar(), 1 + usize::from(number.is_complex()));
             }
             Type::DateTime(_) | Type::TimeDelta(_) => repeat(Ty::I64, 1),
-            Type::Chars { .. } | Type::Pointer(_) | Type::Record(_) => repeat(Ty::Ptr, 1),
+            Type::Chars { unicode, len } => repeat(if *unicode { Ty::I32 } else { Ty::I8 }, *len as usize),
+            Type::Pointer(_) | Type::Record(_) => repeat(Ty::Ptr, 1),
             Type::Array(array) => {
                 repeat(Ty::Ptr, 1);
                 repeat(Ty::I64, array.ndim * if array.layout == Layout::Any { 2 } else { 1 });
@@ -176,16 +177,22 @@ impl Type {
         }
     }
 
-    /// How many types it is made of, counting itself.
-    pub(super) fn weight(&self) -> usize {
-        1 + match self {
-            Type::Tuple(tuple) => tuple.items.iter().map(Type::weight).sum(),
-            Type::Internal(Internal::Zip(all)) => all.iter().map(Type::weight).sum(),
-            Type::Internal(Internal::Formatted(fields)) => fields.iter().map(|(ty, _)| ty.weight()).sum(),
-            Type::Internal(Internal::Closure(closure)) => closure.slots().map(|slot| slot.ty.weight()).sum(),
-            Type::Optional(of)
-            | Type::Internal(Internal::Enumerate(of) | Internal::Reversed(of) | Internal::Unrolled(of)) => of.weight(),
-            _ => 0,
+    /// How many types and characters it is made of, and how deeply those nest.
+    pub(super) fn bulk(&self) -> (usize, usize) {
+        let of = |inner: &mut dyn Iterator<Item = &Type>| {
+            inner.map(Type::bulk).fold((1, 1), |(count, depth), each| (count + each.0, depth.max(each.1 + 1)))
+        };
+        match self {
+            Type::Chars { len, .. } => (*len as usize, 1),
+            Type::Tuple(tuple) => of(&mut tuple.items.iter()),
+            Type::Internal(Internal::Zip(all)) => of(&mut all.iter()),
+            Type::Internal(Internal::Formatted(fields)) => of(&mut fields.iter().map(|(ty, _)| ty)),
+            Type::Internal(Internal::Closure(closure)) => of(&mut closure.slots().map(|slot| &slot.ty)),
+            Type::Optional(inner)
+            | Type::Internal(Internal::Enumerate(inner) | Internal::Reversed(inner) | Internal::Unrolled(inner)) => {
+                of(&mut std::iter::once(&**inner))
+            }
+            _ => (1, 1),
         }
     }
 }

@@ -120,6 +120,10 @@ class CUDADispatcher(_native.Dispatcher):
         """The PTX that ran for a signature, or with none, a dict for all."""
         return self._each(Overload.inspect_asm, signature)
 
+    def inspect_lto_ptx(self, signature: Any = None) -> Any:
+        """As `inspect_asm`, followed by the PTX of all that it links. Nothing is optimised across those."""
+        return self._each(Overload.inspect_lto_ptx, signature)
+
     def inspect_llvm(self, signature: Any = None) -> Any:
         """The LLVM IR, before optimisation, for a signature, or with none, a dict for all."""
         return self._each(Overload.inspect_llvm, signature)

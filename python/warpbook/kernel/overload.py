@@ -64,6 +64,10 @@ class Overload:
     def inspect_asm(self, cc: Any = None) -> str:
         return self._compiled.ptx(None if cc is None else architecture(cc))
 
+    def inspect_lto_ptx(self) -> str:
+        linked = linked_ptx(self._compiled.objects, get_current_device().compute_capability)
+        return "\n".join([self.inspect_asm(), *linked])
+
     def inspect_llvm(self) -> str:
         return self._compiled.llvm()
 

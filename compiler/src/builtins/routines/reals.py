@@ -98,11 +98,11 @@ def sign(x: float) -> float:
     return type(x)(1) if x > 0 else type(x)(-1) if x < 0 else abs(x)
 
 
-def mean(array: ndarray) -> float:
+def array_mean(array: ndarray) -> float:
     return array.sum() / array.size
 
 
-def argmax(array: ndarray) -> int:
+def array_argmax(array: ndarray) -> int:
     at, best = 0, array.flat[0]
     for index, value in enumerate(array.flat):
         if best == best and not value <= best:
@@ -110,9 +110,17 @@ def argmax(array: ndarray) -> int:
     return at
 
 
-def argmin(array: ndarray) -> int:
+def array_argmin(array: ndarray) -> int:
     at, best = 0, array.flat[0]
     for index, value in enumerate(array.flat):
         if best == best and not value >= best:
             at, best = index, value
     return at
+
+
+def array_max(array: ndarray) -> float:
+    return array.flat[array_argmax(array)]
+
+
+def array_min(array: ndarray) -> float:
+    return array.flat[array_argmin(array)]
