@@ -21,6 +21,7 @@ impl Call {
     /// The calls of decorated functions that typing `caller` came upon. None if it took over another's code.
     pub fn all_in(caller: &Arc<Specialisation>) -> Vec<Call> {
         let Some(trace) = caller.fresh_trace() else { return Vec::new() };
+        #[expect(clippy::mutable_key_type, reason = "a definition hashes by its place, which never changes")]
         let mut decorated = FxHashMap::default();
         caller.visit_constants(&mut |constant| match constant {
             Constant::Function(function) if function.options.is_some() => {

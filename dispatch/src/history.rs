@@ -71,7 +71,9 @@ impl History {
             history.follow(function);
             return history;
         }
-        if all.len() % MAX_ORPHANS == 0 && all.values().filter(|history| is_orphan(history)).count() >= MAX_ORPHANS {
+        if all.len().is_multiple_of(MAX_ORPHANS)
+            && all.values().filter(|history| is_orphan(history)).count() >= MAX_ORPHANS
+        {
             all.retain(|_, history| !is_orphan(history));
         }
         let current = Version::new(1, function);

@@ -1,11 +1,9 @@
 //! A whole launch, watched for hazards on the emulator, on copies of its arguments.
 
-use std::sync::Arc;
-
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use warpbook_compiler::Facts;
-use warpbook_dispatch::{Configuration, Copies, Found, Parameters, Scrutiny, Specialisation, Value};
+use warpbook_dispatch::{Configuration, Copies, Found, Parameters, Scrutiny, Value};
 
 use super::arguments::Staging;
 use super::dispatcher::Dispatcher;
@@ -15,7 +13,6 @@ use super::launch::{ConfiguredKernel, run};
 use crate::host::{current_device, synchronize};
 
 pub struct Checked {
-    pub specialisation: Arc<Specialisation>,
     /// How many ran.
     pub threads: u64,
     /// The watcher ran out of room, and gave up some memory.
@@ -33,18 +30,18 @@ pub fn check<'py>(configured: &Bound<'py, ConfiguredKernel>, args: &Bound<'py, P
     let entry = Dispatcher::resolve(configured.dispatcher.bind(py), values.iter().map(Value::ty).collect(), &mut host)?;
     entry.check(py)?;
     entry.check_captured(py, &device)?;
-    let specialisation = entry.specialisation.clone();
+    let specialisation = &entry.specialisation;
     if configured.is_empty() {
-        return Ok(Checked { specialisation, threads: 0, partly_watched: false, hazards: Vec::new() });
+        return Ok(Checked { threads: 0, partly_watched: false, hazards: Vec::new() });
     }
 
     synchronize(py, &device)?;
-    let copies = detached(py, |_| Copies::new(&specialisation, &values, &device))?;
+    let copies = detached(py, |_| Copies::new(specialisation, &values, &device))?;
     let executable = entry.load(py, &copies.specialisation, &copies.device, Facts::default())?;
     let configuration = Configuration { stream: None, ..configured.configuration(py, &executable)? };
     let parameters = Parameters::new(&copies.arguments, specialisation.arguments());
     let parameters = parameters.map_err(|error| exception(py, error))?;
     let findings = run(py, &executable, configuration, parameters, Scrutiny::Whole)?;
     let threads = configuration.grid.into_iter().chain(configuration.block).map(u64::from).product();
-    Ok(Checked { specialisation, threads, partly_watched: findings.partly_watched, hazards: findings.hazards })
+    Ok(Checked { threads, partly_watched: findings.partly_watched, hazards: findings.hazards })
 }

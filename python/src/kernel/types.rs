@@ -12,6 +12,8 @@ use warpbook_compiler::{Number, Signature, Type};
 use super::interpreter::Interpreter;
 
 type Object<'py> = Bound<'py, PyAny>;
+/// A field's name, offset, type and shape.
+type FieldKey<'py> = (String, u64, Object<'py>, Vec<u64>);
 
 /// A type that no signature can spell, such as a function's.
 #[pyclass(frozen, eq, hash, module = "warpbook._native")]
@@ -50,7 +52,7 @@ impl<'py> Interpreter<'py> {
                 Type::Tuple(Arc::new(TupleType { items: self.types(&items)?, class }))
             }
             "record" => {
-                let (fields, size, align): (Vec<(String, u64, Object, Vec<u64>)>, _, _) = parts.extract()?;
+                let (fields, size, align): (Vec<FieldKey>, _, _) = parts.extract()?;
                 let field = |(name, offset, ty, shape)| Ok(Field { name, offset, ty: self.ty(&ty)?, shape });
                 let fields = fields.into_iter().map(field).collect::<PyResult<_>>()?;
                 Type::Record(Arc::new(RecordType { fields, size, align, readonly: false }))
