@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from warpbook import TypingError, cuda
+from warpbook.kernel import source
 
 TEMPLATE = "def k(out):\n    out[0] = {}\n"
 
@@ -36,6 +37,14 @@ def imported(path):
 def test_generated_functions_of_one_name_keep_their_own_text():
     functions = [made_by_exec(TEMPLATE.format(number)) for number in range(5)]
     assert [answer(cuda.jit(function)) for function in functions] == list(range(5))
+
+
+def test_an_entry_that_outlived_its_function_is_not_taken_for_another():
+    """As when Ctrl-C lands in the callback that removes it, and a new function gets the old one's address."""
+    old, new = (made_by_exec(TEMPLATE.format(number)) for number in (71, 72))
+    source.require(old)
+    source._found[id(new.__code__)] = source._found[id(old.__code__)]
+    assert answer(cuda.jit(new)) == 72
 
 
 def test_a_rewritten_tree():

@@ -44,7 +44,8 @@ def require(function: FunctionType) -> FunctionSource:
 
 def find(code: CodeType, scope: dict[str, Any] | None = None) -> FunctionSource | None:
     """What is found is kept for as long as the code lives, whatever becomes of its file."""
-    if known := _found.get(id(code)):
+    # An interrupt can stop a dead function's entry from being removed, and its id may be used again.
+    if (known := _found.get(id(code))) and known[0]() is code:
         return known[1]
     for file, twin in _candidates(code, scope or {}):
         if found := attach(code, file, twin):
