@@ -49,6 +49,13 @@ def _headers() -> Path:
     return _find("cuda_fp16.h", "nvidia-cuda-runtime-cu12", "cuda_runtime", "include/cuda_fp16.h").parent
 
 
+def _library_headers() -> Path:
+    """The folder of the C++ library that cooperative groups need. A toolkit has it with the other headers."""
+    return _find(
+        "nv/target", "nvidia-cuda-cccl-cu12", "cuda_cccl", "include/nv/target", "include/cccl/nv/target"
+    ).parents[1]
+
+
 def _find(tool: str, wheel: str, component: str, *patterns: str) -> Path:
     for root in _roots(component):
         for pattern in patterns:

@@ -69,8 +69,9 @@ def _architecture(cc: tuple[int, int]) -> int:
 def _include_folders() -> list[str]:
     folders = [folder for folder in (config.CUDA_NVRTC_EXTRA_SEARCH_PATHS or "").split(os.pathsep) if folder]
     # Only source that includes one of NVIDIA's headers needs them, and NVRTC names the one that is missing.
-    with suppress(toolkit.ToolNotFoundError):
-        folders.append(str(toolkit._headers()))
+    for find in (toolkit._headers, toolkit._library_headers):
+        with suppress(toolkit.ToolNotFoundError):
+            folders.append(str(find()))
     return folders
 
 
