@@ -73,7 +73,7 @@ def test_cells_as_people_paste_them():
             assert (response.result, response.stdout, response.stderr) == (None, "é [0 2 4]\n", ""), name
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16", "cp1252"])
 def test_an_undeclared_encoding_is_named_as_the_cause(warpbook, tmp_path, encoding):
     (tmp_path / "a.py").write_bytes(SCRIPT.encode(encoding))
     for status, output, message in warpbook("run", "a.py"), warpbook(stdin=SCRIPT.encode(encoding)):
@@ -85,6 +85,7 @@ def test_an_undeclared_encoding_is_named_as_the_cause(warpbook, tmp_path, encodi
     "content",
     [
         json.dumps(notebook(SCRIPT)).encode(),
+        json.dumps({"cells": notebook(SCRIPT)["cells"]}).encode(),
         json.dumps(notebook(SCRIPT.replace("\n", "\r\n").splitlines(True)), ensure_ascii=False).encode("utf-8-sig"),
         *(
             json.dumps(
@@ -93,7 +94,7 @@ def test_an_undeclared_encoding_is_named_as_the_cause(warpbook, tmp_path, encodi
             for version, lines in ((3, SCRIPT.splitlines(True)), (2, SCRIPT.splitlines()))
         ),
     ],
-    ids=["clean", "windows", "format 3", "format 2"],
+    ids=["clean", "no format", "windows", "format 3", "format 2"],
 )
 def test_notebooks_as_people_save_them(warpbook, tmp_path, content):
     (tmp_path / "a.ipynb").write_bytes(content)
@@ -108,6 +109,8 @@ def test_notebooks_as_people_save_them(warpbook, tmp_path, content):
         ("[]", "another shape"),
         ('{"nbformat": 4}', "lacks the field 'cells'"),
         ('{"nbformat": 5}', "format 5"),
+        ('{"nbformat": "4"}', "format '4'"),
+        ('{"nbformat": 4, "cells": [{"cell_type": "Code"}]}', "unknown type 'Code'"),
         ('{"nbformat": 4, "metadata": {"kernelspec": {"language": "R"}}}', "a notebook in 'R'"),
     ],
 )
@@ -195,6 +198,14 @@ def test_a_reader_that_leaves_ends_the_session(tmp_path):
 def test_mistakes_get_one_line(warpbook, arguments, message):
     status, _, errors = warpbook(*arguments)
     assert status == 1 and errors.startswith(f"warpbook: {message}") and errors.count("\n") == 1
+
+
+@pytest.mark.parametrize("command", ['"$0" run /dev/zero', '"$0" < /dev/zero'])
+def test_endless_input_is_refused_within_bounded_memory(command, tmp_path):
+    capped = ["sh", "-c", f"ulimit -d {1 << 20}; {command}", WARPBOOK]
+    env = os.environ | {"IPYTHONDIR": str(tmp_path)}
+    done = subprocess.run(capped, capture_output=True, text=True, env=env, timeout=TIMEOUT)
+    assert done.returncode == 1 and done.stderr.endswith("is over the limit of 256 MiB\n")
 
 
 def test_doctor(warpbook):

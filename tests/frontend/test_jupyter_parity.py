@@ -8,7 +8,7 @@ from unittest import mock
 import jupyter_kernel_test
 import pytest
 
-from clients import KernelClient
+from clients import TIMEOUT, KernelClient
 
 CELLS = [
     "1 + 1",
@@ -89,7 +89,11 @@ def test_cells_give_ipykernels_messages_in_its_order(peer_python):
 
 @pytest.fixture(scope="class")
 def fresh_history():
-    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, IPYTHONDIR=folder):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch.dict(os.environ, IPYTHONDIR=folder),
+        mock.patch.object(jupyter_kernel_test, "TIMEOUT", TIMEOUT),
+    ):
         yield
 
 
@@ -112,6 +116,16 @@ class TestJupyterKernelTest(jupyter_kernel_test.KernelTests):
     supported_history_operations = ("tail", "range", "search")
     code_inspect_sample = "zip"
     code_clear_output = "from IPython.display import clear_output; clear_output()"
+
+    def flush_channels(self):
+        """The suite's own takes a tenth of a second of silence for the end, which a busy machine can fake."""
+        request = self.kc.kernel_info()
+        while self.kc.get_shell_msg(timeout=TIMEOUT)["parent_header"]["msg_id"] != request:
+            pass
+        while True:
+            message = self.kc.get_iopub_msg(timeout=TIMEOUT)
+            if (message["parent_header"].get("msg_id"), message["content"]) == (request, {"execution_state": "idle"}):
+                return
 
 
 @pytest.mark.usefixtures("fresh_history")

@@ -62,6 +62,32 @@ def test_a_mistake_fails_its_own_cell_and_no_other(kernel, name):
     assert kernel.run("int(d.copy_to_host()[0])").result == "7"
 
 
+@pytest.mark.parametrize(
+    ("lines", "array"),
+    [
+        (["tile = cuda.shared.array(4, np.int32)", "tile[cuda.grid(1)] = 1", "cuda.syncthreads()"], "tile"),
+        (["own = cuda.local.array(4, np.int32)", "own[cuda.grid(1)] = 1"], "own"),
+        (["table = cuda.const.array_like(TABLE)", "lock[0] = table[cuda.grid(1) + 3]"], "table"),
+        (["while cuda.atomic.cas(lock, 0, 0, 1):", "    pass", "lock[1] = 0", "cuda.atomic.exch(lock, 0, 0)"], "lock"),
+    ],
+    ids=["before a barrier", "local", "constant", "holding a lock"],
+)
+def test_a_thread_that_faults_leaves_none_waiting(kernel, lines, array):
+    kernel.run("fill[1, 1](d, 0); TABLE = np.arange(3)")
+    body = "".join(f"    {line}\n" for line in lines)
+    reply = kernel.run(f"@cuda.jit\ndef k(lock):\n{body}k[2, 64](np.zeros(1, np.int32))").reply
+    assert reply["ename"] == "IndexError" and f"axis 0 of {array}," in reply["evalue"]
+    assert kernel.run("int(d[0])").result == "7"
+
+
+def test_a_flood_of_prints_is_capped():
+    with KernelClient() as kernel:
+        kernel.run(DEFINITIONS + "LINE = 'x' * 2000\n@cuda.jit\ndef flood():\n    print(LINE)")
+        response = kernel.run("flood[8, 1024]()")
+        assert 7 << 20 < len(response.stdout) < 9 << 20 and "more prints are not shown" in response.stderr
+        assert kernel.run("int(d[0])").result == "0"
+
+
 @pytest.mark.parametrize("name", MISTAKES)
 @pytest.mark.parametrize("arguments", [[], ["run", "a.py"]], ids=["piped", "run"])
 def test_a_mistake_on_the_command_line(name, arguments, stand_in_env, tmp_path):

@@ -35,20 +35,23 @@ def test_leaving(terminal, code, status):
 BLOCK = "def f(x):\n    if x:\n        x += 1\n    else:\n        return 0\n    return x"
 
 
-@pytest.mark.parametrize(
-    "keys",
-    [
+def test_a_block_is_indented_once(terminal):
+    ways = [
         "def f(x):\rif x:\rx += 1\relse:\rreturn 0\rreturn x\r\r",
         f"def f(x):\rif x:\rx += 1\r{BACKSPACE}else:\rreturn 0\rreturn x\r\r",
         BLOCK.replace("\n", "\r") + "\r\r",
         "\x1b[200~" + BLOCK.replace("\n", "\r\n") + "\x1b[201~\r\r",
-    ],
-    ids=["automatic", "backspace", "by hand", "pasted"],
-)
-def test_a_block_is_indented_once(terminal, keys):
-    terminal.type(keys + "f(1), f(0)\r")
-    terminal.see("Out[2]: (2, 0)")
-    assert f"In [1]:\n{BLOCK}\n" in terminal.text
+    ]
+    for number, keys in enumerate(ways, 1):
+        terminal.type(keys)
+        terminal.prompt(number + 1)
+        assert f"In [{number}]:\n{BLOCK}\n" in terminal.text
+    assert "Out[5]: (2, 0)" in terminal.run("f(1), f(0)")
+
+
+def test_a_cell_magic_ends_at_an_empty_line(terminal):
+    terminal.type("%%sh\recho $((6 * 7))\r\r")
+    terminal.see("\n42\n")
 
 
 def test_a_recalled_block_is_edited_whole(terminal):

@@ -12,7 +12,7 @@ from pathlib import Path
 from warpbook import _native
 from warpbook.cli import CommandError
 from warpbook.cli.banner import banner
-from warpbook.cli.source import NOT_TEXT
+from warpbook.cli.source import MAX_BYTES, NOT_TEXT, NUL_BYTES, TOO_LARGE
 from warpbook.session.errors import wants_color
 
 _HINTS = """\
@@ -48,7 +48,11 @@ def _piped_lines() -> Iterator[str]:
         if isinstance(stdin, io.TextIOWrapper) and isinstance(stdin.buffer, io.BufferedReader):
             encoding, _ = tokenize.detect_encoding(io.BytesIO(stdin.buffer.peek()).readline)
             stdin.reconfigure(encoding=encoding, errors="strict", newline=None)
-        while not stdin.closed and (line := stdin.readline()):
+        while not stdin.closed and (line := stdin.readline(MAX_BYTES + 1)):
+            if len(line) > MAX_BYTES:
+                raise CommandError(TOO_LARGE.format(name="a line of the input"))
+            if "\0" in line:
+                raise UnicodeError(NUL_BYTES)
             yield line
     except (SyntaxError, UnicodeError) as error:
         raise CommandError(NOT_TEXT.format(name="the input", reason=error)) from None

@@ -9,7 +9,13 @@ from typing import Any, NamedTuple
 from warpbook.cli import CommandError
 
 NOT_TEXT = "cannot read {name} as text ({reason}). Save it as UTF-8, or name its encoding in a `# coding:` line"
+NUL_BYTES = "it holds NUL bytes, as UTF-16 does"
+#: The most that a file, or one line of piped input, may hold.
+MAX_BYTES = 256 << 20
+TOO_LARGE = f"{{name}} is over the limit of {MAX_BYTES >> 20} MiB"
 _NEWEST_FORMAT = 4
+# Of all formats.
+_PROSE_CELLS = ("heading", "html", "markdown", "plaintext", "raw", "text")
 
 
 class Cell(NamedTuple):
@@ -23,7 +29,7 @@ def read_script(path: str) -> str:
     except (SyntaxError, UnicodeError, LookupError) as error:
         raise CommandError(NOT_TEXT.format(name=path, reason=error)) from None
     if "\0" in text:
-        raise CommandError(NOT_TEXT.format(name=path, reason="it holds NUL bytes, as UTF-16 does"))
+        raise CommandError(NOT_TEXT.format(name=path, reason=NUL_BYTES))
     return text
 
 
@@ -44,10 +50,9 @@ def read_notebook(path: str) -> list[Cell]:
 
 
 def _code_cells(path: str, notebook: Any) -> list[Cell]:
-    if notebook.get("nbformat", 1) > _NEWEST_FORMAT:
-        raise CommandError(
-            f"{path} has notebook format {notebook['nbformat']}, and {_NEWEST_FORMAT} is the newest known"
-        )
+    version = notebook.get("nbformat", 1)
+    if version not in range(1, _NEWEST_FORMAT + 1):
+        raise CommandError(f"{path} has notebook format {version!r:.40}, and only 1 to {_NEWEST_FORMAT} are known")
     metadata = notebook.get("metadata") or {}
     language = metadata.get("kernelspec", {}).get("language") or metadata.get("language_info", {}).get("name")
     if language and "python" not in language.lower():
@@ -56,23 +61,33 @@ def _code_cells(path: str, notebook: Any) -> list[Cell]:
     for sheet in notebook.get("worksheets", [notebook]):
         for cell in sheet["cells"]:
             tags = (cell.get("metadata") or {}).get("tags") or []
-            if cell["cell_type"] == "code" and "skip-execution" not in tags:
-                found.append(Cell(_code(cell, notebook.get("nbformat", 1)), "raises-exception" in tags))
+            kind = cell["cell_type"]
+            if kind not in ("code", *_PROSE_CELLS):
+                raise CommandError(f"{path} has a cell of the unknown type {kind!r:.40}")
+            if kind == "code" and "skip-execution" not in tags:
+                found.append(Cell(_code(cell, version), "raises-exception" in tags))
     return found
 
 
 def _code(cell: Any, version: int) -> str:
-    lines = cell["source"] if version == _NEWEST_FORMAT else cell.get("input", cell.get("code", ""))
+    has_source = version == _NEWEST_FORMAT or "source" in cell
+    lines = cell["source"] if has_source else cell.get("input", cell.get("code", ""))
     if isinstance(lines, str):
         return lines
     # Format 2, and early format 3, keep lines without their endings.
-    ended = version == _NEWEST_FORMAT or any(line.endswith(("\n", "\r")) for line in lines)
+    ended = has_source or any(line.endswith(("\n", "\r")) for line in lines)
     return ("" if ended else "\n").join(lines)
 
 
 def _read(path: str) -> bytes:
     try:
         with open(path, "rb") as file:
-            return file.read()
+            # In pieces, because one read would reserve the whole limit.
+            content = bytearray()
+            while len(content) <= MAX_BYTES and (piece := file.read(1 << 20)):
+                content += piece
     except OSError as error:
         raise CommandError(f"cannot open {path}: {error.strerror}") from None
+    if len(content) > MAX_BYTES:
+        raise CommandError(TOO_LARGE.format(name=path))
+    return bytes(content)

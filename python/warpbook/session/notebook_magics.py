@@ -16,13 +16,13 @@ class NotebookMagics(Magics):
     def __init__(self, shell: Any, connection_file: str) -> None:
         super().__init__(shell)
         self._connection_file = connection_file
+        shell.magics_manager.register_alias("more", "less")
 
     @line_magic
     def connect_info(self, line: str) -> None:
         """Says how to attach another client to this kernel."""
         print(f"jupyter console --existing {shlex.quote(self._connection_file)}")
 
-    @line_magic("more")
     @line_magic
     def less(self, line: str) -> None:
         """Shows a file in the pager."""
