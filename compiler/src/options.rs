@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::facts::Facts;
 use crate::host::{Abi, Function};
 use crate::types::Type;
 
@@ -96,4 +97,6 @@ pub struct Target {
     pub lines: bool,
     /// NVIDIA's `libdevice.10.bc`. It is read only if the program calls into it.
     pub libdevice: Option<PathBuf>,
+    /// What the launches will prove. Only an [`Entry::Launch`] uses it.
+    pub facts: Facts,
 }

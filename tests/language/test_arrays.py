@@ -106,6 +106,7 @@ def test_dates_and_durations():
         (lambda x: x.shape[x.size], IndexError, "index 60 is out of range for x.shape"),
         (lambda x: cuda.local.array(4, np.int8)[x.size], IndexError, r"shape is \(4,\)"),
         (lambda x: x.reshape(7, -1).size, ValueError, "total size"),
+        (lambda x: x.reshape(2**62 + 15, 4)[0, 0], ValueError, "total size"),
         (lambda x: x[:: x.size - 60].size, ValueError, "step cannot be zero"),
         (lambda x: len(range(0, 1, x.size - 60)), ValueError, "must not be zero"),
         (lambda x: max(x[0, 0, 9:]), ValueError, "empty"),

@@ -133,7 +133,14 @@ def test_an_exception_shows_the_values_in_its_message():
 def test_a_rounded_float_is_not_cut_off_by_integer_arithmetic():
     def scale(x):
         digits = math.floor(math.log10(x))
-        return 2**digits, 2 ** (1 - digits), math.floor(x) / 4, -math.floor(x) * 1.0, (math.ceil(x) * 2 + 1) * 1.0
+        return (
+            2**digits,
+            2 ** (1 - digits),
+            math.ceil(x) ** -1,
+            math.floor(x) / 4,
+            -math.floor(x) * 1.0,
+            (math.ceil(x) * 2 + 1) * 1.0,
+        )
 
     check(scale, *each(0.005, 2500.0, 2.0**100))
     assert on_device(lambda: cuda.local.array(2 ** math.ceil(math.log2(5)), int32).size, like=0) == 8

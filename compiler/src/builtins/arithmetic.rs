@@ -48,6 +48,7 @@ pub(super) fn declare(table: &mut Table) {
     let by_integer = iproduct!(FLOATS, [I32, I64, U64]).map(|(base, exponent)| (vec![base, exponent], base.into()));
     table
         .operator("pow", "**", "a, b", "A power. An integer exponent keeps a float's type.")
+        .keeping_rounded()
         .form(
             "number ** result of floor, ceil or trunc -> float, unless that is a constant of 0 or more",
             |frame, a| {

@@ -226,8 +226,16 @@ fn reshape(frame: &mut Frame, arguments: &[Value]) -> Fallible {
         let is_free = frame.ir.compare_with(Compare::SLt, *extent, 0);
         *extent = frame.ir.select(is_free, rest, *extent);
     }
+    // In floats too, as the product of the integers may wrap.
+    let as_floats: ir::Values = shape.iter().map(|&it| frame.ir.cast(ir::Cast::FromSigned, it, ir::Ty::F32)).collect();
+    let estimate = as_floats.into_iter().reduce(|a, b| frame.ir.binary(Binary::FMul, a, b));
     let total = frame.product(&shape);
-    let differs = frame.ir.compare(Compare::Ne, total, size);
+    let mut differs = frame.ir.compare(Compare::Ne, total, size);
+    if let Some(estimate) = estimate {
+        let most = frame.ir.like(estimate, 1 << 62);
+        let wraps = frame.ir.compare(Compare::FLt, most, estimate);
+        differs = frame.ir.binary(Binary::Or, differs, wraps);
+    }
     frame.check(differs, "ValueError", "the total size of the new array must be unchanged");
     Ok(Array { ty: ArrayType { ndim: shape.len(), ..array.ty }, shape, ..array }.value())
 }
