@@ -46,7 +46,7 @@ test-rust: $(STAMPS)/llvm $(STAMPS)/group-test ## the crates' own tests
 	$(LLVM) cargo test --locked --workspace $(ARGS)
 
 test-python: install $(STAMPS)/group-test peer driver browser ## pytest, against the installed wheel
-	WARPBOOK_DUMP_PTX=$(PTX) $(BIN)/pytest --numprocesses=auto --dist=loadfile --durations=10 $(ARGS)
+	WARPBOOK_DUMP_PTX=$(PTX) $(BIN)/pytest --numprocesses=logical --dist=loadfile --durations=10 $(ARGS)
 
 conformance: ## run numba-cuda's own tests against warpbook
 	@$(MAKE) --no-print-directory --silent install $(STAMPS)/group-test peer >&2
