@@ -6,7 +6,6 @@ Literals here are weak: they take the type of the float that they meet, so one r
 import math
 
 from numpy import ndarray
-
 from warpbook.cuda.libdevice import rint
 
 
