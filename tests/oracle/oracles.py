@@ -13,6 +13,7 @@ import pickle
 import sqlite3
 import sys
 import warnings
+from types import SimpleNamespace
 
 # Numba's optimiser changes no value, and would take most of the time.
 os.environ["NUMBA_OPT"] = "0"
@@ -23,7 +24,7 @@ import numba_cuda  # noqa: E402
 import numpy as np  # noqa: E402
 from numba.core import sigutils  # noqa: E402
 from numba.core.registry import cpu_target  # noqa: E402
-from numba.cuda import compiler, utils  # noqa: E402
+from numba.cuda import compiler, dispatcher, utils  # noqa: E402
 from numba.cuda.core.typed_passes import NopythonTypeInference  # noqa: E402
 from numba.cuda.descriptor import cuda_target  # noqa: E402
 from numba.cuda.flags import CUDAFlags  # noqa: E402
@@ -47,6 +48,16 @@ def cuda_types(function, signature):
     with utils.numba_target_override():
         state = compiler.compile_extra(*contexts, function, signature, None, flags, {}, pipeline_class=TypingOnly)
     return names(state.return_type)
+
+
+def cuda_compiles(function, signature):
+    # It asks the driver for a compute capability even when given one.
+    dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=(9, 0))
+    try:
+        compiler.compile_ptx(function, signature, device=True, cc=(9, 0), abi="numba")
+    except Exception:
+        return False
+    return True
 
 
 def names(result):
@@ -87,7 +98,8 @@ def answer(program):
     except Exception:
         return types, None
     if names(compiled.signature.return_type) != types:
-        return types, None
+        # numba-cuda types some programs that it then cannot compile, such as `/=` on integers.
+        return (types if cuda_compiles(function, signature) else None), None
     arguments = inputs.arguments(program)
     return types, call_by_row(compiled, types, arguments) + arguments[3:]
 
