@@ -60,6 +60,7 @@ def test_powers():
 
 def test_arithmetic_on_literals_is_exact():
     check(lambda: ((1 << 64) - 1) >> 60)
+    check(lambda: (1e-40**3, (-0.1 * 3) ** 7))
     check(lambda: (2**-1, -9223372036854775808 // 2**62, 10**30 // 10**29))
     with pytest.raises(TypingError, match="does not fit in 64 bits"):
         on_device(lambda: 2**1000 + 1, like=0)

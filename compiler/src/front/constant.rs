@@ -36,12 +36,38 @@ pub(super) fn literal(expression: &Expr) -> Option<Constant> {
         },
         Expr::UnaryOp(unary) if unary.op == UnaryOp::USub => Constant::Int(integer(&unary.operand)?.checked_neg()?),
         Expr::UnaryOp(unary) if unary.op == UnaryOp::Invert => Constant::Int(!integer(&unary.operand)?),
-        Expr::BinOp(binary) => {
-            let right = integer(&binary.right)?;
-            arithmetic(binary.op, integer(&binary.left)?, right)?
-        }
+        Expr::BinOp(binary) => match integer(&binary.right).and_then(|right| Some((integer(&binary.left)?, right))) {
+            Some((left, right)) => arithmetic(binary.op, left, right)?,
+            // Of the operations on floats, only this one would round otherwise at run time.
+            None if binary.op == Operator::Pow => Constant::Float(real(expression)?.to_bits()),
+            None => return None,
+        },
         _ => return None,
     })
+}
+
+/// The finite value of arithmetic on real literals.
+fn real(expression: &Expr) -> Option<f64> {
+    let value = match expression {
+        Expr::UnaryOp(unary) if unary.op == UnaryOp::USub => -with_stack(|| real(&unary.operand))?,
+        Expr::BinOp(binary) => {
+            let (right, left) = with_stack(|| Some((real(&binary.right)?, real(&binary.left)?)))?;
+            match binary.op {
+                Operator::Add => left + right,
+                Operator::Sub => left - right,
+                Operator::Mult => left * right,
+                Operator::Div => left / right,
+                Operator::Pow => left.powf(right),
+                _ => return None,
+            }
+        }
+        _ => match literal(expression)? {
+            Constant::Int(value) if value != TOO_LARGE => value as f64,
+            Constant::Float(bits) => f64::from_bits(bits),
+            _ => return None,
+        },
+    };
+    value.is_finite().then_some(value)
 }
 
 /// An integer literal of more than 64 bits.
