@@ -1,6 +1,7 @@
 """Fixtures for the real parts that `make test` sets up beside the wheel."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -10,6 +11,9 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # The suite means the same with and without a GPU. A test that wants a driver asks for one in a subprocess.
 os.environ["WARPBOOK_DEVICE"] = "emulator"
+
+# A shell's background job ignores Ctrl-C, and so would every process that a test starts and then interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # These run in processes of their own: see tests/workloads/test_stand_in_driver.py and test_example_programs.py.
 collect_ignore = ["gpu", "examples"]

@@ -179,7 +179,10 @@ def test_ctrl_c_ends_piped_input(code, tmp_path):
         process.stdin.flush()
         assert process.stdout.readline() == b"go\n"
         process.send_signal(signal.SIGINT)
-        assert (process.wait(TIMEOUT), process.stdout.read()) == (130, b"")
+        try:
+            assert (process.wait(TIMEOUT), process.stdout.read()) == (130, b"")
+        finally:
+            process.kill()
 
 
 def test_a_reader_that_leaves_ends_the_session(tmp_path):
